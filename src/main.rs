@@ -18,6 +18,8 @@ mod sweep;
 mod system;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::process::ExitCode;

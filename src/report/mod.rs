@@ -80,6 +80,9 @@ impl Style {
 }
 
 pub fn terminal_width() -> usize {
+    if cfg!(test) {
+        return DEFAULT_WIDTH;
+    }
     let of_terminal = rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| usize::from(size.ws_col));
     let of_variable = || std::env::var("COLUMNS").ok()?.parse().ok();
     of_terminal.filter(|&width| width > 0).or_else(of_variable).unwrap_or(DEFAULT_WIDTH).clamp(40, 1000)
@@ -124,6 +127,11 @@ pub fn set_color(choice: clap::ColorChoice) {
 
 /// Returns whether anyone is still reading. A reader that has left is no error.
 pub fn print(text: &str) -> Result<bool> {
+    #[cfg(test)]
+    if cfg!(test) {
+        crate::tests::OUTPUT.with_borrow_mut(|output| output.push_str(text));
+        return Ok(true);
+    }
     // One write: stdout's own buffer would make one for each line.
     let mut filtered = anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
     filtered.write_all(text.as_bytes())?;

@@ -1,5 +1,7 @@
 //! Reads processes, wires and sockets. Knows nothing of MCP, and changes nothing.
 
+#[cfg(test)]
+pub mod fake;
 #[cfg(target_os = "linux")]
 pub mod linux;
 mod portable;
@@ -28,6 +30,10 @@ impl Backend {
     pub const NATIVE: Self = if cfg!(target_os = "linux") { Self::Procfs } else { Self::Portable };
 
     pub fn open(self) -> Result<Arc<dyn System>> {
+        #[cfg(test)]
+        if let Some(fake) = crate::tests::MACHINE.take() {
+            return Ok(Arc::new(fake));
+        }
         #[cfg(target_os = "linux")]
         let procfs = linux::Procfs::open()?;
         match self {

@@ -20,6 +20,7 @@ mod own_config;
 mod recognition;
 mod run;
 mod selection;
+mod snapshots;
 mod spared;
 mod terminal;
 mod watch;

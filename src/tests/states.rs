@@ -1,0 +1,120 @@
+//! The state of each shape of server, and which of its descendants go with it.
+
+use super::{Lab, pids};
+use crate::system::fake::Holder::{Hidden, Nobody, Parent, Process};
+use crate::system::fake::{Fake, INIT};
+use crate::system::{Direction, Pid, Target};
+
+/// Builds a shape below a live host, and returns the process to ask about.
+type Shape = fn(&mut Fake, Pid) -> Pid;
+
+const MCP_BROWSER: &str = "chrome --user-data-dir=/h/.cache/ms-playwright/mcp-chrome";
+
+fn moved(m: &mut Fake, host: Pid, holder: crate::system::fake::Holder) -> Pid {
+    let server = m.start(host, "python3 -m mcp_server_time");
+    server.pipe(6, Direction::In, holder).pipe(7, Direction::Out, holder).pid
+}
+
+#[test]
+fn each_shape_has_its_state_and_reason() {
+    let shapes: &[(&str, &str, Shape)] = &[
+        ("orphaned", "nobody holds", |m, _| m.orphan("a-mcp").pid),
+        ("orphaned", "nobody holds", |m, host| m.start(host, "a-mcp").wire(Nobody, Nobody).pid),
+        ("orphaned", "nobody holds", |m, host| moved(m, host, Nobody)),
+        ("orphaned", "nobody holds", |m, _| m.orphan("mcp-remote https://x").listens(80, None).pid),
+        ("orphaned", "nobody holds", |m, _| m.orphan("a-mcp --port 5432").pid),
+        ("orphaned", "npm that launched it is gone", |m, host| {
+            let server = m.orphan("a-mcp").wire(Nobody, Process(host));
+            server.env("npm_lifecycle_event", "npx").env("npm_lifecycle_script", "'a-mcp'").pid
+        }),
+        ("orphaned", "its server is gone", |m, _| m.start(INIT, MCP_BROWSER).daemon().pid),
+        ("active", "claude-code (3) can write", |m, host| m.serve(host, "a-mcp").pid),
+        ("active", "claude-code (3) can write", |m, host| moved(m, host, Parent)),
+        ("active", "claude-code (3) still reads", |m, host| m.start(host, "a-mcp").wire(Nobody, Parent).pid),
+        ("active", "could not be identified", |m, _| m.orphan("a-mcp").wire(Hidden, Hidden).pid),
+        ("active", "still on its wire", |m, _| m.orphan(MCP_BROWSER).wire(Hidden, Hidden).pid),
+        ("unknown", "host seems alive", |m, host| m.serve(host, "a-mcp").hides_descriptors().pid),
+        ("suspect", "wire cannot be read", |m, _| m.orphan("a-mcp").hides_descriptors().pid),
+        ("suspect", "wire cannot be read", |m, _| m.orphan("a-mcp").open(0, Target::Fifo("/f".into())).pid),
+        ("suspect", "listens on port 80", |m, _| m.orphan("a-mcp").listens(80, None).pid),
+        ("suspect", "about to serve port 80", |m, _| m.orphan("a-mcp --port 80").pid),
+        ("suspect", "publishes a port", |m, _| m.orphan("docker run -i -p 80:80 mcp/a").pid),
+        ("suspect", "not certain", |m, _| m.orphan("acme mcp").pid),
+        ("suspect", "any Playwright or Puppeteer script", |m, _| {
+            m.start(INIT, "chrome --user-data-dir=/tmp/playwright_chromiumdev_profile-x").daemon().pid
+        }),
+        ("suspect", "its parent may have", |m, host| m.start(host, MCP_BROWSER).wire(Nobody, Nobody).pid),
+        ("service", "stdin is /dev/null", |m, _| m.start(INIT, "a-mcp").daemon().pid),
+        ("service", "stdin is a terminal", |m, host| m.start(host, "a-mcp").terminal().pid),
+        ("service", "stdout is a file", |m, _| m.orphan("a-mcp").open(1, Target::File("/log".into())).pid),
+        ("service", "--transport http", |m, _| m.orphan("a-mcp --transport http").pid),
+        ("service", "MCP_TRANSPORT=sse", |m, _| m.orphan("a-mcp").env("MCP_TRANSPORT", "sse").pid),
+        ("service", "unless it is told otherwise", |m, _| m.orphan("figma-developer-mcp").pid),
+        ("service", "not attached to stdin", |m, _| m.orphan("docker run mcp/a").pid),
+        ("service", "port that it was given", |m, _| m.orphan("a-mcp --port 80").listens(80, None).pid),
+        ("service", "someone outside", |m, host| m.orphan("a-mcp").listens(80, Some(host)).pid),
+        ("service", "service manager", |m, _| {
+            m.orphan("a-mcp").env("INVOCATION_ID", "1").hides_descriptors().pid
+        }),
+        ("zombie", "claude-code (3) must collect it", |m, host| m.serve(host, "a-mcp").zombie().pid),
+    ];
+    for (row, (state, reason, shape)) in shapes.iter().enumerate() {
+        let mut lab = Lab::new();
+        let host = lab.machine.start(INIT, "claude").daemon().pid;
+        let pid = shape(&mut lab.machine, host);
+        let server = lab.server(pid);
+        assert_eq!(server["state"], *state, "row {row}: {server}");
+        assert!(server["reason"].as_str().unwrap().contains(reason), "row {row}: {server}");
+        assert_eq!(lab.targets("").contains(&pid), *state == "orphaned", "row {row}");
+    }
+}
+
+#[test]
+fn a_descendant_goes_with_its_server_or_is_left_with_a_reason() {
+    let shapes: &[(&str, Option<&str>, Shape)] = &[
+        ("a-mcp", None, |m, server| m.start(server, "worker").pid),
+        ("a-mcp", None, |m, server| m.serve(server, "git cat-file").session().pid),
+        ("a-mcp", None, |m, server| m.serve(server, "b-mcp").pid),
+        ("a-mcp", None, |m, server| m.start(server, MCP_BROWSER).daemon().pid),
+        ("a-mcp", Some("people keep running"), |m, server| m.start(server, "tmux new -d").daemon().pid),
+        ("a-mcp", Some("no automation profile"), |m, server| m.start(server, "firefox").pid),
+        ("a-mcp", Some("outside this tree"), |m, server| m.start(server, "b-mcp").wire(Hidden, Hidden).pid),
+        ("desktop-commander", Some("command run for the user"), |m, server| m.serve(server, "make").pid),
+    ];
+    for (row, (line, left_because, shape)) in shapes.iter().enumerate() {
+        let mut lab = Lab::new();
+        let server = lab.machine.orphan(line).pid;
+        let child = shape(&mut lab.machine, server);
+        let grandchild = lab.machine.start(child, "sleep 1").pid;
+        let pruned = lab.server(server)["pruned"].take();
+        match left_because {
+            None => assert_eq!(lab.targets(""), [server, child, grandchild], "row {row}"),
+            Some(reason) => {
+                assert_eq!(lab.targets(""), [server], "row {row}");
+                assert_eq!(pids(&pruned), [child, grandchild], "row {row}");
+                assert!(pruned[0]["reason"].as_str().unwrap().contains(reason), "row {row}: {pruned}");
+            }
+        }
+    }
+}
+
+#[test]
+fn only_a_parent_that_exists_to_run_the_server_is_its_launcher() {
+    for (parent, has_other_child, is_launcher) in [
+        ("npx a-mcp", false, true),
+        ("sh -c a-mcp", false, true),
+        ("sh -c 'cd /x && a-mcp'", false, true),
+        ("sh -c 'a-mcp; ./deploy'", false, false),
+        ("bash start.sh", false, true),
+        ("bash ci.sh", true, false),
+        ("python3 agent.py", false, false),
+    ] {
+        let mut lab = Lab::new();
+        let top = lab.machine.orphan(parent).pid;
+        let server = lab.machine.start(top, "a-mcp").pid;
+        if has_other_child {
+            lab.machine.start(top, "postgres");
+        }
+        assert_eq!(lab.targets(""), if is_launcher { vec![top, server] } else { vec![server] }, "{parent}");
+    }
+}
