@@ -6,11 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use crate::catalog::config::parse_duration;
+use super::snapshot_file;
+use super::values::{host_pid, interval, name, pid, user};
+use crate::config::parse_duration;
+use crate::model::{Glob, Pid, Uid, text};
+use crate::os::{Backend, System};
 use crate::plan::{CgroupChoice, HostPid, Selection};
-use crate::report::snapshot_file;
-use crate::system::{Backend, Pid, System, Uid, users};
-use crate::text::{self, Glob};
 
 pub const HEADING: &str = "Selection";
 const CGROUP_MOUNTS: &str = "/sys/fs/cgroup";
@@ -52,7 +53,7 @@ pub struct SelectionArgs {
     #[arg(long, value_name = "FILE")]
     since_snapshot: Vec<PathBuf>,
     /// No CPU use and no I/O while sampled this long
-    #[arg(long, value_name = "TIME", value_parser = super::interval)]
+    #[arg(long, value_name = "TIME", value_parser = interval)]
     idle_for: Vec<Duration>,
     /// All but the newest N copies of each server
     #[arg(long, value_name = "N")]
@@ -60,12 +61,11 @@ pub struct SelectionArgs {
 }
 
 impl SelectionArgs {
-    pub fn resolve(self, system: &dyn System) -> Result<Selection> {
-        ensure!(
-            system.backend() == Backend::Procfs || (self.cgroup.is_empty() && self.idle_for.is_empty()),
-            "--cgroup and --idle-for need the procfs back end"
-        );
-        let since = self.since_snapshot.iter().map(|path| snapshot_file::moment_of(path, system));
+    pub fn resolve(self, system: &dyn System, backend: Backend) -> Result<Selection> {
+        let capabilities = system.capabilities();
+        ensure!(capabilities.cgroups || self.cgroup.is_empty(), "--cgroup needs the procfs back end");
+        ensure!(capabilities.run_times || self.idle_for.is_empty(), "--idle-for needs the procfs back end");
+        let since = self.since_snapshot.iter().map(|path| snapshot_file::read_moment(path, system, backend));
         Ok(Selection {
             servers: self.server,
             excluded: self.exclude,
@@ -82,26 +82,6 @@ impl SelectionArgs {
             keep_newest: self.keep_newest.into_iter().min(),
         })
     }
-}
-
-pub fn name(text: &str) -> Result<Glob, &'static str> {
-    text.to_owned().try_into()
-}
-
-pub fn word(text: &str) -> Result<String, &'static str> {
-    name(text).map(|_| text.to_owned())
-}
-
-pub fn pid(text: &str) -> Result<Pid, &'static str> {
-    text.parse().ok().filter(|pid| *pid > 0).ok_or("expected a process ID")
-}
-
-fn host_pid(text: &str) -> Result<HostPid, &'static str> {
-    if text == "self" { Ok(HostPid::Own) } else { pid(text).map(HostPid::Given) }
-}
-
-fn user(text: &str) -> Result<Uid, &'static str> {
-    users::resolve(text).ok_or("there is no such user")
 }
 
 /// A job's folder may be gone while its processes are not.
@@ -128,9 +108,9 @@ fn cgroup(given: &Path) -> Result<CgroupChoice> {
     let mut steps = below.iter();
     let controllers = match Path::new(CGROUP_MOUNTS).join("cgroup.controllers").exists() {
         true => Some(String::new()),
-        false => {
-            steps.next().map(|mount| if mount == "unified" { String::new() } else { text::from_os(mount) })
-        }
+        false => steps
+            .next()
+            .map(|mount| if mount == "unified" { String::new() } else { text::readable_path(mount) }),
     };
     Ok(CgroupChoice::Path { controllers, path: Path::new("/").join(steps.as_path()) })
 }

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use crate::classify::{Server, Verdicts};
-use crate::system::ProcessId;
+use crate::model::ProcessId;
+use crate::verdict::{Server, Verdicts};
 
 /// Each member with the time that it has run. No I/O happens without some.
 type Activity = Vec<(ProcessId, Duration)>;
@@ -31,6 +31,7 @@ impl Idleness {
 
 /// `None` if any counter cannot be read: that is no proof of idleness.
 fn activity(server: &Server) -> Option<Activity> {
-    let living = server.tree.members.iter().chain(&server.tree.commands).filter(|member| !member.is_zombie());
+    let living =
+        server.tree.members.iter().chain(server.tree.suspects()).filter(|member| !member.is_zombie());
     living.map(|member| Some((member.id(), member.run_time?))).collect()
 }

@@ -1,17 +1,18 @@
 //! Which servers the operator means. Different options narrow each other; a repeated one widens.
 
-use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use bstr::ByteSlice;
+use itertools::Itertools;
 
-use crate::classify::{Server, State, Verdicts};
-use crate::exit::{Exit, Failure};
-use crate::survey::Request;
-use crate::system::{Cgroup, Pid, ProcessId, Uid};
-use crate::text::{Glob, any_matches};
+use crate::model::{Cgroup, Exit, Failure, Glob, Pid, ProcessId, Uid, any_matches, text};
+use crate::survey::{Extras, Request, Snapshot};
+use crate::verdict::{Server, State, Verdicts, is_reparented};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -50,21 +51,15 @@ pub enum CgroupChoice {
 #[derive(Debug, Default)]
 pub struct Selected {
     pub servers: Vec<Arc<Server>>,
-    /// Servers that fit the chosen scope and another as well.
-    pub in_doubt: Vec<Arc<Server>>,
     /// Servers left out only because they are another user's.
     pub uninspected: usize,
 }
 
 impl Selection {
-    /// Whether it picks servers out. Excluding some, or keeping the newest, leaves all the rest.
+    /// Whether it picks servers out. Excluding some, or keeping none of the newest, leaves all the rest.
     pub fn narrows(&self) -> bool {
-        let lists =
-            [self.servers.len(), self.hosts.len(), self.host_pids.len(), self.scopes.len(), self.pids.len()];
-        lists
-            .into_iter()
-            .chain([self.users.len(), self.under.len(), self.cgroups.len()])
-            .any(|length| length > 0)
+        let names = self.servers.len() + self.hosts.len() + self.host_pids.len() + self.scopes.len();
+        names + self.pids.len() + self.users.len() + self.under.len() + self.cgroups.len() > 0
             || self.idle_for.is_some()
             || self.older_than.is_some_and(|age| !age.is_zero())
             || self.started_since_ticks.is_some()
@@ -72,21 +67,25 @@ impl Selection {
     }
 
     pub fn request(&self) -> Request {
-        let hosts = self.host_pids.iter().filter_map(|host| match host {
-            HostPid::Given(pid) => Some(*pid),
-            HostPid::Own => None,
-        });
-        let pids = self.pids.iter().copied().chain(hosts).collect();
-        Request {
-            pids,
+        let hosts = self
+            .host_pids
+            .iter()
+            .filter_map(|host| if let HostPid::Given(pid) = host { Some(pid) } else { None });
+        let extras = Extras {
             cgroups: !self.cgroups.is_empty(),
-            run_time: self.idle_for.is_some(),
-            ..Request::default()
-        }
+            run_times: self.idle_for.is_some(),
+            environments: false,
+        };
+        Request { pids: self.pids.iter().chain(hosts).copied().collect(), extras, ..Request::default() }
     }
 
     pub fn excludes(&self, server: &Server) -> bool {
-        server.names.sparing.iter().any(|name| any_matches(&self.excluded, name))
+        self.excluded.iter().any(|glob| glob.matches_any(&server.names.sparing))
+    }
+
+    /// It fits the chosen scope, and another as well.
+    pub fn is_in_doubt(&self, server: &Server) -> bool {
+        !self.scopes.is_empty() && !server.names.scopes.iter().all(|scope| any_matches(&self.scopes, scope))
     }
 
     /// The processes that `--host-pid` names.
@@ -96,59 +95,47 @@ impl Selection {
 
     /// `idle` holds the servers that `--idle-for` has seen do nothing.
     pub fn apply(&self, verdicts: &Verdicts, idle: &HashSet<ProcessId>) -> Result<Selected> {
-        let snapshot = &verdicts.scene.snapshot;
-        let host_pids = self.hosts_in(verdicts)?;
-        let chosen: HashSet<Pid> =
-            self.pids.iter().filter_map(|pid| verdicts.server_of(*pid)).map(|server| server.pid()).collect();
+        let snapshot = &verdicts.snapshot;
+        let hosts = self.hosts_in(verdicts)?;
+        let by_pid: HashSet<Pid> =
+            self.pids.iter().filter_map(|pid| Some(verdicts.server_of(*pid)?.pid())).collect();
         let newest =
             self.keep_newest.map(|count| newest_copies(&verdicts.servers, count)).unwrap_or_default();
-        let mut selected = Selected::default();
-        for server in &verdicts.servers {
-            let age = snapshot.clock.age(server.id());
-            let fits = !newest.contains(&server.pid())
-                && !self.excludes(server)
-                && any_or_all(&self.servers, |glob| {
-                    server.names.selectable.iter().any(|name| glob.matches(name))
-                })
-                && any_or_all(&self.hosts, |glob| {
-                    host_names(server, verdicts).any(|name| glob.matches(name))
-                })
-                && any_or_all(&host_pids, |host| is_hosted_by(server, *host, verdicts))
-                && any_or_all(&self.scopes, |glob| {
-                    server.names.scopes.iter().any(|scope| glob.matches(scope))
-                })
-                && (self.pids.is_empty() || chosen.contains(&server.pid()))
-                && any_or_all(&self.users, |uid| server.top.status.uid == *uid)
-                && any_or_all(&self.under, |folder| is_under(server, folder))
-                && any_or_all(&self.cgroups, |choice| {
-                    choice.holds(&server.top.cgroups, &snapshot.caller.cgroups)
-                })
-                && self.older_than.is_none_or(|least| age >= least)
-                && self.started_since_ticks.is_none_or(|since| server.id().start_ticks >= since)
-                && (self.idle_for.is_none() || idle.contains(&server.id()));
-            let is_ours = [0, server.top.status.uid].contains(&snapshot.caller.uid)
-                || !self.users.is_empty()
-                || !self.pids.is_empty();
-            let is_in_doubt = !self.scopes.is_empty()
-                && !server.names.scopes.iter().all(|scope| any_matches(&self.scopes, scope));
-            match (fits, is_ours, is_in_doubt) {
-                (false, ..) => {}
-                (true, false, _) => selected.uninspected += 1,
-                (true, true, true) => selected.in_doubt.push(server.clone()),
-                (true, true, false) => selected.servers.push(server.clone()),
-            }
+        let mut servers = verdicts.servers.clone();
+        servers
+            .retain(|server| self.fits_names(server, snapshot) && self.fits_place_and_time(server, snapshot));
+        servers.retain(|server| any_or_all(&hosts, |host| is_hosted_by(server, *host, snapshot)));
+        servers.retain(|server| self.pids.is_empty() || by_pid.contains(&server.pid()));
+        servers.retain(|server| self.idle_for.is_none() || idle.contains(&server.id()));
+        servers.retain(|server| !newest.contains(&server.pid()));
+        let fitting = servers.len();
+        if snapshot.caller.uid != 0 && self.users.is_empty() && self.pids.is_empty() {
+            servers.retain(|server| server.top.status.uid == snapshot.caller.uid);
         }
-        Ok(selected)
+        Ok(Selected { uninspected: fitting - servers.len(), servers })
+    }
+
+    fn fits_names(&self, server: &Server, snapshot: &Snapshot) -> bool {
+        !self.excludes(server)
+            && any_or_all(&self.servers, |glob| glob.matches_any(&server.names.selectable))
+            && any_or_all(&self.hosts, |glob| glob.matches_any(host_names(server, snapshot)))
+            && any_or_all(&self.scopes, |glob| glob.matches_any(&server.names.scopes))
+            && any_or_all(&self.users, |uid| server.top.status.uid == *uid)
+    }
+
+    fn fits_place_and_time(&self, server: &Server, snapshot: &Snapshot) -> bool {
+        any_or_all(&self.under, |folder| is_under(server, folder))
+            && any_or_all(&self.cgroups, |choice| choice.holds(&server.top.cgroups, &snapshot.caller.cgroups))
+            && self.older_than.is_none_or(|least| snapshot.clock.age(server.id()) >= least)
+            && self.started_since_ticks.is_none_or(|since| server.id().start_ticks >= since)
     }
 }
 
 /// A host that hung up holds nothing, but is still the parent.
-pub fn is_hosted_by(server: &Server, host: ProcessId, verdicts: &Verdicts) -> bool {
-    let parent = verdicts
-        .scene
-        .snapshot
+pub fn is_hosted_by(server: &Server, host: ProcessId, snapshot: &Snapshot) -> bool {
+    let parent = snapshot
         .parent(&server.top)
-        .filter(|_| !verdicts.scene.is_reparented(&server.top) && !server.may_be_in_use());
+        .filter(|_| !is_reparented(&server.top, snapshot) && !server.may_be_in_use());
     server.host.as_ref().map(|host| &host.process).or(parent).is_some_and(|process| process.id() == host)
 }
 
@@ -156,62 +143,48 @@ fn any_or_all<T>(choices: &[T], fits: impl FnMut(&T) -> bool) -> bool {
     choices.is_empty() || choices.iter().any(fits)
 }
 
-fn is_under(server: &Server, folder: &std::path::Path) -> bool {
-    // The kernel adds this to a folder that was removed, as a finished job's often is.
-    let existing =
-        |cwd: &PathBuf| crate::text::to_path(crate::text::from_os(cwd).trim_end_matches(" (deleted)"));
-    server.top.program.cwd.as_ref().is_some_and(|cwd| existing(cwd).starts_with(folder))
-        && !server.top.program.in_container
+/// A finished job's folder has often been removed.
+fn is_under(server: &Server, folder: &Path) -> bool {
+    let program = &server.top.program;
+    !program.in_container && program.cwd.as_ref().is_some_and(|cwd| text::undeleted(cwd).starts_with(folder))
 }
 
 /// The live host's names. Only a server with no host goes by the configs that declare it.
-fn host_names<'a>(server: &'a Server, verdicts: &'a Verdicts) -> impl Iterator<Item = &'a str> {
+fn host_names<'a>(server: &'a Server, snapshot: &'a Snapshot) -> Vec<&'a str> {
     let names = match &server.host {
-        Some(host) => {
-            [Some(&host.name), host.product.as_ref()].into_iter().flatten().map(String::as_str).collect()
-        }
-        None if matches!(server.state, State::Active | State::Unknown) => Vec::new(),
+        Some(host) => [&host.name].into_iter().chain(&host.product).map(String::as_str).collect(),
+        None if matches!(server.state(), State::Active | State::Unknown) => Vec::new(),
         None => server.declared_by(),
     };
-    let rows = verdicts.scene.rules.hosts.rows.iter();
-    let aliases: Vec<&str> = rows
-        .filter(|row| names.contains(&row.name.as_str()))
-        .flat_map(|row| &row.aliases)
-        .map(String::as_str)
-        .collect();
-    names.into_iter().chain(aliases)
+    let rows = snapshot.rules.hosts.rows.iter().filter(|row| text::has(&names, &row.name));
+    rows.flat_map(|row| &row.aliases).map(String::as_str).chain(names.clone()).collect()
 }
 
 /// A dead copy never takes the place of one that works.
 fn newest_copies(servers: &[Arc<Server>], count: usize) -> HashSet<Pid> {
-    let mut piles: HashMap<_, Vec<&Arc<Server>>> = HashMap::new();
-    for server in servers {
-        piles
-            .entry((server.copy_key(), server.top.status.uid, &server.top.program.cwd))
-            .or_default()
-            .push(server);
+    let piles = servers
+        .iter()
+        .into_group_map_by(|server| (server.copy_key(), server.top.status.uid, &server.top.program.cwd));
+    let mut newest = HashSet::new();
+    for mut pile in piles.into_values() {
+        pile.sort_by_key(|server| Reverse((server.may_be_in_use(), server.id())));
+        newest.extend(pile.iter().take(count).map(|server| server.pid()));
     }
-    let newest = |mut pile: Vec<&Arc<Server>>| {
-        pile.sort_by_key(|server| std::cmp::Reverse((server.may_be_in_use(), server.id())));
-        pile.into_iter().take(count).map(|server| server.pid()).collect::<Vec<_>>()
-    };
-    piles.into_values().flat_map(newest).collect()
+    newest
 }
 
 impl HostPid {
     fn resolve(self, verdicts: &Verdicts) -> Result<ProcessId> {
-        let snapshot = &verdicts.scene.snapshot;
+        let snapshot = &verdicts.snapshot;
         let mut ancestors = snapshot.caller.ancestors.iter().filter_map(|pid| snapshot.processes.get(pid));
         let (found, complaint) = match self {
-            Self::Given(pid) => {
-                (snapshot.processes.get(&pid), format!("--host-pid {pid}: there is no such process"))
-            }
+            Self::Given(pid) => (snapshot.processes.get(&pid), format!("{pid}: there is no such process")),
             Self::Own => (
                 ancestors.find(|ancestor| verdicts.is_host(ancestor)),
-                "--host-pid self: no ancestor is an MCP host".to_owned(),
+                "self: no ancestor is an MCP host".to_owned(),
             ),
         };
-        Ok(found.ok_or(Failure::new(Exit::Incomplete, complaint))?.id())
+        Ok(found.ok_or(Failure::new(Exit::Incomplete, format!("--host-pid {complaint}")))?.id())
     }
 }
 
@@ -219,25 +192,24 @@ impl CgroupChoice {
     fn holds(&self, cgroups: &[Cgroup], own: &[Cgroup]) -> bool {
         match self {
             Self::Path { controllers, path } => cgroups.iter().any(|cgroup| {
-                let is_hierarchy = |wanted: &String| {
-                    let mut names =
-                        cgroup.controllers.split(',').map(|name| name.trim_start_matches("name="));
-                    names.any(|name| wanted.split(',').any(|wanted| wanted == name))
-                };
-                cgroup.path.starts_with(path) && controllers.as_ref().is_none_or(is_hierarchy)
+                cgroup.path.starts_with(path)
+                    && controllers.as_ref().is_none_or(|wanted| is_in_hierarchy(cgroup, wanted))
             }),
             // A job may be set apart in only one hierarchy, so every one must agree.
             Self::Own => {
-                let is_inside = |own: &Cgroup| {
-                    // systemd runs a delegated unit's ExecStopPost in a subgroup of this name.
-                    let unit =
-                        own.path.parent().filter(|_| own.path.ends_with(".control")).unwrap_or(&own.path);
-                    cgroups
-                        .iter()
-                        .any(|cgroup| cgroup.controllers == own.controllers && cgroup.path.starts_with(unit))
-                };
-                !own.is_empty() && own.iter().all(is_inside)
+                !own.is_empty() && own.iter().all(|own| cgroups.iter().any(|cgroup| is_inside(cgroup, own)))
             }
         }
     }
+}
+
+fn is_in_hierarchy(cgroup: &Cgroup, controllers: &str) -> bool {
+    let mut names = cgroup.controllers.split_str(",").map(|name| name.strip_prefix(b"name=").unwrap_or(name));
+    names.any(|name| controllers.split(',').any(|wanted| wanted.as_bytes() == name))
+}
+
+fn is_inside(cgroup: &Cgroup, own: &Cgroup) -> bool {
+    // systemd runs a delegated unit's ExecStopPost in a subgroup of this name.
+    let unit = own.path.parent().filter(|_| own.path.ends_with(".control")).unwrap_or(&own.path);
+    cgroup.controllers == own.controllers && cgroup.path.starts_with(unit)
 }

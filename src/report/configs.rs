@@ -1,21 +1,18 @@
 //! The hosts' configs, and how many copies of each of their servers run.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use owo_colors::OwoColorize;
-use serde_json::{Value, json};
+use crossterm::style::Stylize;
+use itertools::Itertools;
 
-use super::format::{self, cut, paragraph};
-use super::json::{Json, extended};
-use super::{Style, escape};
-use crate::catalog::hosts::{Config, Entry};
-use crate::classify::Verdicts;
-use crate::system::{Argv, Pid};
-use crate::text;
+use super::layout::{self, Column, count, cut, paragraph};
+use super::style::{Redacted, Style};
+use crate::hosts::{Entry, HostConfig};
+use crate::model::{Argv, Pid};
+use crate::verdict::Verdicts;
 
-fn running(entry: &Arc<Entry>, verdicts: &Verdicts) -> Vec<Pid> {
+pub fn running(entry: &Arc<Entry>, verdicts: &Verdicts) -> Vec<Pid> {
     let declared = verdicts
         .servers
         .iter()
@@ -23,96 +20,66 @@ fn running(entry: &Arc<Entry>, verdicts: &Verdicts) -> Vec<Pid> {
     declared.map(|server| server.pid()).collect()
 }
 
-fn argv(entry: &Entry) -> Argv {
-    Argv { words: entry.words.clone(), retitled: false }
+pub fn argv(entry: &Entry) -> Argv {
+    Argv::exact(entry.words.iter().map(String::as_str))
 }
 
-fn problems(config: &Config) -> Vec<String> {
-    config.refusals.iter().map(|(file, refusal)| refusal.describe(file)).collect()
-}
-
-fn absent(verdicts: &Verdicts) -> BTreeSet<String> {
-    verdicts.scene.snapshot.declarations.absent.iter().map(text::from_os).collect()
+pub fn absent(verdicts: &Verdicts, style: &Style) -> Vec<Redacted> {
+    verdicts.snapshot.declarations.absent.iter().map(|place| style.path(place)).sorted().dedup().collect()
 }
 
 pub fn text(verdicts: &Verdicts, own_files: &[PathBuf], style: &Style) -> String {
-    let configs = &verdicts.scene.snapshot.declarations.configs;
-    let mut text: String =
-        own_files.iter().map(|file| format!("{} (mcpreap)\n", escape(&text::from_os(file)).bold())).collect();
+    let configs = &verdicts.snapshot.declarations.configs;
+    let mut text: String = own_files
+        .iter()
+        .map(|file| format!("{} (mcpreap)\n", style.path(file).for_terminal().bold()))
+        .collect();
     for config in configs {
-        let origin = &config.origin;
-        let hosts =
-            if origin.hosts.is_empty() { "--host-config".to_owned() } else { origin.hosts.join(", ") };
-        let profile = config
-            .entries
-            .first()
-            .and_then(|entry| entry.profile.as_ref())
-            .map(|profile| format!("; profile {profile}"));
-        let heading =
-            format!("{} ({})", escape(&origin.label).bold(), escape(&(hosts + &profile.unwrap_or_default())));
-        text += &paragraph("", "    ", &heading, style.width);
-        let row = |entry: &Arc<Entry>| {
-            let off = if entry.disabled { " (disabled)" } else { "" };
-            let copies = if entry.words.is_empty() {
-                "remote".to_owned()
-            } else {
-                format!("{} running", running(entry, verdicts).len())
-            };
-            vec![
-                cut(&style.text(&entry.name), 40) + off,
-                copies,
-                cut(&style.command(&argv(entry)), if style.verbose { 1000 } else { style.width }),
-            ]
-        };
-        let rows: Vec<Vec<String>> = config.entries.iter().map(row).collect();
-        let room = if style.verbose { usize::MAX } else { style.width };
-        text.extend(format::table(&rows, &[]).iter().map(|line| cut(&format!("  {line}"), room) + "\n"));
-        text.extend(config.refusals.iter().map(|(_, refusal)| format!("  skipped: it {}\n", refusal.why)));
-        if rows.is_empty() && config.refusals.is_empty() {
-            text += "  no servers\n";
-        }
+        text += &heading(config, style);
+        text += &textwrap::indent(&contents(config, verdicts, style), "  ");
     }
     if configs.is_empty() {
         text += "No host's config was found.\n";
     }
-    let absent = absent(verdicts);
+    let absent = absent(verdicts, style);
     if style.verbose {
-        text.extend(absent.iter().map(|place| format!("{} (not there)\n", escape(place))));
+        text.extend(absent.iter().map(|place| format!("{} (not there)\n", place.for_terminal())));
     } else if !absent.is_empty() {
-        text +=
-            &format!("Nothing is at {}; --verbose lists them.\n", format::count(absent.len(), "other place"));
+        text += &format!("Nothing is at {}; --verbose lists them.\n", count(absent.len(), "other place"));
     }
     text
 }
 
-pub fn json(verdicts: &Verdicts, own_files: &[PathBuf], json: &Json<'_>) -> Value {
-    let entry = |entry: &Arc<Entry>| {
-        let pids = running(entry, verdicts);
-        json!({
-            "name": json.style.redacted(&entry.name),
-            "command": json.style.words(&argv(entry)),
-            "remote": entry.words.is_empty(),
-            "disabled": entry.disabled,
-            "profile": entry.profile,
-            "project": entry.project.as_ref().map(text::from_os),
-            "running": pids.len(),
-            "pids": pids,
-        })
-    };
-    let config = |config: &Arc<Config>| {
-        json!({
-            "source": config.origin.label,
-            "path": config.origin.path().map(text::from_os),
-            "hosts": config.origin.hosts,
-            "uid": config.origin.user,
-            "problems": problems(config),
-            "servers": config.entries.iter().map(entry).collect::<Vec<_>>(),
-        })
-    };
-    let configs: Vec<Value> = verdicts.scene.snapshot.declarations.configs.iter().map(config).collect();
-    let own_files: Vec<String> = own_files.iter().map(text::from_os).collect();
-    extended(
-        json.document(&verdicts.servers, |server| json.server(server)),
-        json!({"configs": configs, "own_configs": own_files, "absent": absent(verdicts)}),
-    )
+fn heading(config: &HostConfig, style: &Style) -> String {
+    let origin = &config.origin;
+    let mut owner =
+        if origin.hosts.is_empty() { "--host-config".to_owned() } else { origin.hosts.join(", ") };
+    owner.extend(
+        config
+            .entries
+            .first()
+            .and_then(|entry| entry.profile.as_ref())
+            .map(|profile| format!("; profile {profile}")),
+    );
+    let heading = format!("{} ({})", style.path(&origin.label).for_terminal().bold(), style.text(&owner));
+    paragraph("", "    ", &heading, style.width)
+}
+
+fn contents(config: &HostConfig, verdicts: &Verdicts, style: &Style) -> String {
+    let mut cells = Vec::new();
+    for entry in &config.entries {
+        let name = cut(&style.text(&entry.name), 40) + if entry.disabled { " (disabled)" } else { "" };
+        let copies = if entry.words.is_empty() {
+            "remote".to_owned()
+        } else {
+            format!("{} running", running(entry, verdicts).len())
+        };
+        cells.push([name, copies, style.command(&argv(entry))]);
+    }
+    let room = if style.verbose { 1000 } else { style.width - 2 };
+    let mut lines = layout::table(cells, [Column::Left, Column::Left, Column::Elastic], room);
+    lines.extend(
+        config.refusals.iter().map(|(_, refusal)| format!("skipped: it {}\n", style.text(&refusal.why))),
+    );
+    if lines.is_empty() { "no servers\n".to_owned() } else { lines.concat() }
 }

@@ -1,6 +1,6 @@
 //! Hides secrets in command lines. Where it cannot tell, it hides too much.
 
-use crate::text::name_words;
+use crate::model::text::{basename, name_words};
 
 const MASK: &str = "***";
 /// Quoted command lines inside command lines are followed this deep, and then hidden whole.
@@ -89,8 +89,7 @@ fn redact(words: &[String], flattened: bool, depth: usize) -> Vec<String> {
         if was_in_json || (expect == Expect::MoreOfIt && !is_flag) {
             continue;
         }
-        passes_variables_on = (passes_variables_on
-            || ["docker", "podman"].contains(&crate::text::basename(word)))
+        passes_variables_on = (passes_variables_on || ["docker", "podman"].contains(&basename(word)))
             && !word.contains("proxy");
         let (text, next) = match expect {
             Expect::Secret if !is_flag => (MASK.to_owned(), after_secret),
@@ -354,7 +353,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(1500))]
+        #![proptest_config(crate::model::testing::seeded(1500))]
 
         #[test]
         fn a_planted_secret_is_hidden_however_the_line_is_joined(
@@ -372,7 +371,7 @@ mod tests {
 
         #[test]
         fn any_words_are_redacted_into_no_more_words(
-            argv in prop::collection::vec(crate::testing::awkward_word(), 0..10),
+            argv in prop::collection::vec(crate::model::testing::awkward_word().prop_map(crate::model::text::readable), 0..10),
             flattened in any::<bool>(),
         ) {
             prop_assert!(words(&argv, flattened).len() <= argv.len());

@@ -3,88 +3,76 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use owo_colors::OwoColorize;
+use crossterm::style::Stylize;
 
-use super::format::{self, count, cut, fold};
-use super::list::{Row, copies_mark, full_name, host_label};
-use super::{Style, paint};
-use crate::classify::{PruneReason, Server, Verdicts};
-use crate::snapshot::Process;
-use crate::system::Pid;
+use super::layout::{cut, fold};
+use super::rows::{self, Row};
+use super::style::{Style, paint};
+use super::words;
+use crate::model::{Pid, Process};
+use crate::verdict::{Apart, Server, Verdicts};
 
 const MAX_SERVERS: usize = 25;
 const MAX_PROCESSES: usize = 12;
 /// Deeper processes are not indented further.
 const MAX_INDENT: usize = 8;
 
+/// A process below a server, with the reason if it is left.
+type Twig<'a> = (&'a Arc<Process>, Option<Apart>);
+
 pub fn trees(rows: &[Row<'_>], verdicts: &Verdicts, style: &Style) -> String {
-    let shown = if style.verbose { rows } else { &rows[..rows.len().min(MAX_SERVERS)] };
+    let (shown, hidden) = style.shown(rows, MAX_SERVERS);
     let mut text = String::new();
     for hosted in fold(shown, |row| row[0].host_pid()) {
-        let host = host_label(hosted[0][0], style).unwrap_or_else(|| "no host".to_owned());
+        let host = style.host_label(hosted[0][0]).unwrap_or("no host".into());
         text += &format!("{}\n", cut(&host, style.width).bold());
-        for (row, (branch, trunk)) in hosted.iter().zip(branches(hosted.len())) {
-            let server = row[0];
-            let name = cut(&full_name(server, style), style.width.saturating_sub(36));
-            let folded = if row.len() > 1 { " (oldest shown)" } else { "" };
-            text += &format!(
-                "{branch}{}{} {}{folded}\n",
-                name.bold(),
-                copies_mark(row.len()),
-                paint(server.state)
-            );
-            text.extend(groups(server, verdicts, style).into_iter().map(|line| format!("{trunk}{line}\n")));
-        }
+        text += &branches(hosted.iter().map(|row| server_tree(row, verdicts, style)).collect());
     }
-    let hidden: usize = rows[shown.len()..].iter().map(Vec::len).sum();
-    if hidden > 0 {
-        text += &format!("… and {}; --verbose shows all\n", count(hidden, "more server"));
+    text + &rows::more_servers(hidden)
+}
+
+/// Draws blocks of lines as siblings.
+fn branches(blocks: Vec<String>) -> String {
+    let mut text = String::new();
+    for (index, block) in blocks.iter().enumerate() {
+        let (branch, trunk) =
+            if index + 1 == blocks.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        for (number, line) in block.lines().enumerate() {
+            text += &format!("{}{line}\n", if number == 0 { branch } else { trunk });
+        }
     }
     text
 }
 
-/// For each of `count` siblings, its own prefix and that of the lines below it.
-fn branches(count: usize) -> impl Iterator<Item = (&'static str, &'static str)> {
-    (1..=count).map(move |number| if number == count { ("└─ ", "   ") } else { ("├─ ", "│  ") })
+fn server_tree(row: &Row<'_>, verdicts: &Verdicts, style: &Style) -> String {
+    let server = row[0];
+    let name = cut(&style.full_name(server), style.width.saturating_sub(36)).bold();
+    let folded = if row.len() > 1 { " (oldest shown)" } else { "" };
+    let heading = format!("{name}{} {}{folded}\n", rows::copies_mark(row.len()), paint(server.state()));
+    let members = server.tree.members.iter().map(|member| (member, None));
+    let left = server.tree.offshoots.iter().map(|offshoot| (&offshoot.process, Some(offshoot.why)));
+    let groups = fold(members.chain(left), |(process, _)| process.stat.group);
+    heading + &branches(groups.iter().map(|twigs| group(twigs, server, verdicts, style)).collect())
 }
 
-fn groups(server: &Server, verdicts: &Verdicts, style: &Style) -> Vec<String> {
-    let tree = &server.tree;
-    let members = tree.members.iter().map(|member| (member, None));
-    let commands = tree.commands.iter().map(|command| (command, Some(PruneReason::UsersCommand)));
-    let everyone =
-        members.chain(commands).chain(tree.pruned.iter().map(|pruned| (&pruned.process, Some(pruned.why))));
-    let groups = fold(everyone, |(process, _)| process.stat.group);
-    let room = style.width.saturating_sub(6);
-    let mut lines = Vec::new();
-    for (group, (branch, trunk)) in groups.iter().zip(branches(groups.len())) {
-        let id = group[0].0.stat.group;
-        lines.push(format!("{branch}group {id}{}", sharing(id, verdicts).yellow()));
-        let shown = if style.verbose { group.len() } else { MAX_PROCESSES };
-        let mut depths: HashMap<Pid, usize> = HashMap::new();
-        for (process, spared) in group.iter().take(shown) {
-            let depth = depths.get(&process.stat.parent).map_or(0, |depth| (depth + 1).min(MAX_INDENT));
-            depths.insert(process.pid(), depth);
-            let indent = "  ".repeat(depth);
-            let role = if spared.is_some() { "spared" } else { server.role_of(process.pid()).as_str() };
-            lines.push(format!(
-                "{trunk}{}",
-                process_line(&format!("{indent}{} {role}", process.pid()), process, room, style)
-            ));
-            lines.extend(spared.map(|why| format!("{trunk}{}", cut(&format!("{indent}  ({why})"), room))));
-        }
-        lines.extend((group.len() > shown).then(|| format!("{trunk}… and {} more", group.len() - shown)));
+fn group(twigs: &[Twig<'_>], server: &Server, verdicts: &Verdicts, style: &Style) -> String {
+    let (id, room) = (twigs[0].0.stat.group, style.width.saturating_sub(6));
+    let mut text = format!("group {id}{}\n", sharing(id, verdicts).dark_yellow());
+    let (shown, hidden) = style.shown(twigs, MAX_PROCESSES);
+    let mut depths = Depths::default();
+    for (process, apart) in shown {
+        let indent = depths.indent(process);
+        let role = if apart.is_some() { "spared" } else { words::role(server.role_of(process.pid())) };
+        text += &(style.process_line(&format!("{indent}{} {role}", process.pid()), process, room) + "\n");
+        text.extend(apart.map(|why| cut(&format!("{indent}  ({})", words::apart(why)), room) + "\n"));
     }
-    lines
+    if hidden.is_empty() { text } else { text + &format!("… and {} more\n", hidden.len()) }
 }
 
 fn sharing(group: Pid, verdicts: &Verdicts) -> &'static str {
-    let has_host = verdicts
-        .scene
-        .group(group)
-        .iter()
-        .any(|member| verdicts.is_host(member) && verdicts.server_of(member.pid()).is_none());
-    match (has_host, group == verdicts.scene.snapshot.caller.group) {
+    let is_host =
+        |member: &Arc<Process>| verdicts.is_host(member) && verdicts.server_of(member.pid()).is_none();
+    match (verdicts.snapshot.group(group).iter().any(is_host), group == verdicts.snapshot.caller.group) {
         (true, true) => ", shared with a host and with the caller",
         (true, false) => ", shared with a host",
         (false, true) => ", shared with the caller",
@@ -92,23 +80,14 @@ fn sharing(group: Pid, verdicts: &Verdicts) -> &'static str {
     }
 }
 
-/// `lead` and the process's command line. Unless verbose, it is cut to `room`, and first loses its folders.
-pub fn process_line(lead: &str, process: &Arc<Process>, room: usize, style: &Style) -> String {
-    let command = if process.is_zombie() {
-        format!("{} (zombie)", style.text(&process.stat.comm))
-    } else {
-        style.command(&process.program.argv)
-    };
-    let line = format!("{lead}  {command}");
-    if style.verbose || format::width(&line) <= room {
-        return line;
+/// Indents processes that come each after its parent.
+#[derive(Default)]
+pub struct Depths(HashMap<Pid, usize>);
+
+impl Depths {
+    pub fn indent(&mut self, process: &Process) -> String {
+        let depth = self.0.get(&process.stat.parent).map_or(0, |depth| (depth + 1).min(MAX_INDENT));
+        self.0.insert(process.pid(), depth);
+        "  ".repeat(depth)
     }
-    let shorten = |word: &str| {
-        if word.starts_with('/') && word.len() > 24 {
-            format!("…/{}", crate::text::basename(word))
-        } else {
-            word.to_owned()
-        }
-    };
-    cut(&format!("{lead}  {}", command.split(' ').map(shorten).collect::<Vec<_>>().join(" ")), room)
 }

@@ -4,15 +4,17 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
-use crate::catalog::files::Root;
-use crate::catalog::rules::{Rules, Runtime};
-use crate::catalog::source::{Source, site_packages};
-use crate::classify::{Kind, Launch, Position, identify, located};
-use crate::marker;
-use crate::snapshot::Program;
-use crate::system::{Argv, Pid, RunState, System, Uid, users};
-use crate::text;
+use bstr::BString;
+
+use super::gather::gather;
+use crate::argv;
+use crate::config::Rules;
+use crate::evidence::{Kind, identify, source};
+use crate::files::Root;
+use crate::model::{Argv, Pid, Position, Program, RunState, Runtime, Source, Uid, marker, text};
+use crate::os::{System, users};
 
 #[derive(Debug)]
 pub struct Sighting {
@@ -26,6 +28,7 @@ pub struct Sighting {
 pub struct Reader {
     pub system: Arc<dyn System>,
     pub rules: Arc<Rules>,
+    patience: Duration,
     own_uid: Uid,
     no_source: Arc<Source>,
     sources: Mutex<HashMap<(Root, SourceKey), Arc<Source>>>,
@@ -34,18 +37,32 @@ pub struct Reader {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum SourceKey {
     Script(PathBuf),
-    Module { name: String, cwd: Option<PathBuf>, interpreter: PathBuf },
+    Module { name: String, cwd: PathBuf, interpreter: PathBuf },
 }
 
 impl Reader {
-    pub fn new(system: Arc<dyn System>, rules: Arc<Rules>) -> Self {
-        Self {
-            system,
-            rules,
-            own_uid: users::own_uid(),
-            no_source: Arc::default(),
-            sources: Mutex::default(),
-        }
+    pub fn new(system: Arc<dyn System>, rules: Arc<Rules>, patience: Duration) -> Self {
+        let (no_source, sources) = Default::default();
+        Self { system, rules, patience, own_uid: users::own_uid(), no_source, sources }
+    }
+
+    /// The result of `read` for each item, or `None` where it blocked.
+    pub fn each<I: Send + Sync + 'static, T: Send + 'static>(
+        self: &Arc<Self>,
+        items: Vec<I>,
+        read: impl Fn(&Self, &I) -> T + Send + Sync + 'static,
+    ) -> Vec<Option<T>> {
+        let reader = self.clone();
+        gather(items, self.patience, move |item| read(&reader, item))
+    }
+
+    /// What `read` found without blocking.
+    pub fn filter_map<I: Send + Sync + 'static, T: Send + 'static>(
+        self: &Arc<Self>,
+        items: Vec<I>,
+        read: impl Fn(&Self, &I) -> Option<T> + Send + Sync + 'static,
+    ) -> Vec<T> {
+        self.each(items, read).into_iter().flatten().flatten().collect()
     }
 
     pub fn may_inspect(&self, uid: Uid) -> bool {
@@ -58,45 +75,36 @@ impl Reader {
         if glance.argv.words.is_empty() {
             let stat = self.system.stat(pid).ok()?.filter(|stat| !stat.kernel_thread)?;
             if stat.run_state == RunState::Zombie {
-                glance.argv = Argv { words: vec![stat.comm], retitled: true };
+                glance.argv = Argv { words: vec![stat.comm.into()], retitled: true };
             }
         }
-        let launch = Launch::parse(&glance.argv, &self.rules);
-        let source = self.no_source.clone();
-        let mut program = Program {
-            argv: glance.argv,
-            launch,
-            cwd: glance.cwd,
-            source,
-            in_container: false,
-            environ: None,
-        };
-        if let Some(key) = source_key(&program).filter(|_| program.cwd.is_some()) {
-            let root = Root(self.system.foreign_root(pid));
-            program.in_container = root.0.is_some();
-            program.source = self.source(root, key);
-        }
+        let mut program = self.program(glance.argv, glance.cwd, || Root(self.system.foreign_root(pid)));
         let kind = identify(&program, None, &self.rules);
+        let host = if let Kind::Host(name) = &kind { Some(name.clone()) } else { None };
+        let mut is_candidate = kind.is_candidate();
         // A launcher's environment is its server's, and is read there.
-        let is_telling =
-            matches!(kind, Kind::Host(_)) || (kind.is_candidate() && program.launch.waits.is_none());
-        if (is_telling || glance.may_be_tagged) && self.may_inspect(glance.uid) {
-            let is_marked = |environ: &crate::system::Environ| environ.get(marker::SUBJECT).is_some();
+        let needs_environ = host.is_some() || (is_candidate && program.launch.waits.is_none());
+        if (needs_environ || glance.may_be_tagged) && self.may_inspect(glance.uid) {
             let environ = self.system.environ(pid);
-            let is_candidate = environ.as_ref().is_some_and(is_marked);
-            program.environ = environ.filter(|_| is_telling || is_candidate);
-            return Some(Sighting::new(glance.uid, program, kind, is_candidate));
+            let is_marked = environ.as_ref().is_some_and(|environ| environ.get(marker::SUBJECT).is_some());
+            program.environ = environ.filter(|_| needs_environ || is_marked);
+            is_candidate |= is_marked;
         }
-        Some(Sighting::new(glance.uid, program, kind, false))
+        Some(Sighting { uid: glance.uid, program, is_candidate, host })
     }
 
     /// For a command line that is not running.
-    pub fn imagine(&self, words: Vec<String>) -> Program {
-        let argv = Argv::new(words, |word| text::to_path(word).is_file());
-        let launch = Launch::parse(&argv, &self.rules);
-        let mut program = Program { argv, launch, cwd: std::env::current_dir().ok(), ..Program::default() };
+    pub fn imagine(&self, words: Vec<BString>) -> Program {
+        self.program(Argv::new(words, Path::is_file), std::env::current_dir().ok(), Root::default)
+    }
+
+    fn program(&self, argv: Argv, cwd: Option<PathBuf>, root: impl FnOnce() -> Root) -> Program {
+        let (launch, source) = (argv::parse(&argv, &self.rules), self.no_source.clone());
+        let mut program = Program { argv, launch, cwd, source, in_container: false, environ: None };
         if let Some(key) = source_key(&program) {
-            program.source = self.source(Root::default(), key);
+            let root = root();
+            program.in_container = root.0.is_some();
+            program.source = self.source(root, key);
         }
         program
     }
@@ -110,11 +118,10 @@ impl Reader {
         // The lock is not held while reading: one file on a dead mount must not stop the rest.
         let rules = &self.rules.entry_script;
         let source = Arc::new(match &key {
-            (root, SourceKey::Script(path)) => Source::of_script(root, path, rules),
+            (root, SourceKey::Script(path)) => source::of_script(root, path, rules),
             (root, SourceKey::Module { name, cwd, interpreter }) => {
-                let search_path: Vec<PathBuf> =
-                    cwd.iter().cloned().chain(site_packages(root, interpreter)).collect();
-                Source::of_module(root, &search_path, name, rules)
+                let search_path = [vec![cwd.clone()], source::site_packages(root, interpreter)].concat();
+                source::of_module(root, &search_path, name, rules)
             }
         });
         cache().entry(key).or_insert(source).clone()
@@ -130,25 +137,16 @@ impl Sighting {
             (self.uid, cwd.as_ref().map(|cwd| cwd.as_os_str()), &launch.program, Arc::as_ptr(source))
         })
     }
-
-    fn new(uid: Uid, program: Program, kind: Kind, is_marked: bool) -> Self {
-        let is_candidate = is_marked || kind.is_candidate();
-        let host = if let Kind::Host(name) = kind { Some(name) } else { None };
-        Self { uid, program, is_candidate, host }
-    }
 }
 
 fn source_key(program: &Program) -> Option<SourceKey> {
-    let launch = &program.launch;
+    let (launch, cwd) = (&program.launch, program.cwd.as_ref()?);
     match launch.position {
-        Position::Script => located(program).map(SourceKey::Script),
+        Position::Script => program.location().map(SourceKey::Script),
         Position::Module if launch.runtime == Some(Runtime::Python) => Some(SourceKey::Module {
             name: launch.name.clone(),
-            cwd: program.cwd.clone(),
-            interpreter: text::absolute(
-                program.cwd.as_deref().or(Some(Path::new("/"))),
-                &text::to_path(program.argv.words.first()?),
-            )?,
+            cwd: cwd.clone(),
+            interpreter: text::absolute(Some(cwd), text::as_path(program.argv.words.first()?))?,
         }),
         _ => None,
     }

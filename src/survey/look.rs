@@ -1,169 +1,193 @@
-//! One look at the machine, stage by stage.
+//! One look at the machine, stage by stage: census, shortlist, details, wires.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+
+use itertools::Itertools;
 
 use super::census::{Reader, Sighting};
-use super::gather::gather;
+use super::details::Order;
 use super::relatives::Relatives;
-use super::{Request, wires};
-use crate::classify::{Waits, shares_wire};
-use crate::snapshot::{Process, Program};
-use crate::system::{Clock, Pid, Stat, Status, Uid, Wires};
+use super::request::{Extent, Request};
+use super::wires;
+use crate::hosts::Declarations;
+use crate::model::{Clock, Pid, Process, Waits, Wires};
 
 pub struct Look<'a> {
-    pub reader: Arc<Reader>,
-    pub request: &'a Request,
-    pub patience: Duration,
+    reader: &'a Arc<Reader>,
+    request: &'a Request,
     /// Taken before the first read.
-    pub clock: Clock,
+    clock: Clock,
+    all: &'a [Pid],
+    /// Processes whose memory did not answer, in this look or an earlier one.
+    unanswered: &'a mut HashSet<Pid>,
+    relatives: Relatives<'a>,
     pub sightings: BTreeMap<Pid, Box<Sighting>>,
     /// For a sighting of no interest, the other processes that run the same program in the same folder.
-    pub twins: HashMap<Pid, Vec<Pid>>,
-    pub processes: BTreeMap<Pid, Arc<Process>>,
-    /// Processes whose memory did not answer, in this look or an earlier one.
-    pub unanswered: &'a mut HashSet<Pid>,
+    twins: HashMap<Pid, Vec<Pid>>,
+    /// Those that may be servers or their launchers.
+    candidates: HashSet<Pid>,
+    processes: BTreeMap<Pid, Arc<Process>>,
 }
 
 enum Seen {
     Itself(Box<Sighting>),
     TwinOf(Pid),
+    Nothing,
 }
 
-impl Look<'_> {
+impl<'a> Look<'a> {
+    pub fn new(
+        reader: &'a Arc<Reader>,
+        request: &'a Request,
+        clock: Clock,
+        all: &'a [Pid],
+        unanswered: &'a mut HashSet<Pid>,
+    ) -> Self {
+        let (sightings, twins, candidates, processes) = Default::default();
+        let relatives = Relatives::new(reader, all);
+        Self { reader, request, clock, all, unanswered, relatives, sightings, twins, candidates, processes }
+    }
+
+    pub fn take_census(&mut self, newcomers: &HashSet<Pid>) {
+        let mut roots = self.relatives.members_of(&self.request.groups);
+        roots.extend(self.listed(&self.request.trees));
+        self.relatives.add_trees(roots);
+        if self.request.extent == Extent::Machine {
+            return self.sight(self.all.to_vec(), true);
+        }
+        let ends = &self.request.wire_ends;
+        let strays = newcomers.difference(&self.relatives.in_trees).copied().collect();
+        let on_wires = wires::holders_among(strays, ends, self.reader);
+        if !on_wires.is_empty() {
+            self.relatives.add_trees(on_wires);
+            self.relatives.add_with_ancestors(wires::holders_among(self.all.to_vec(), ends, self.reader));
+        }
+        self.sight(self.relatives.found.keys().copied().collect(), false);
+    }
+
+    pub fn shortlist(&mut self, declarations: &Declarations) {
+        for (pid, sighting) in &self.sightings {
+            let is_wanted = self.request.extent == Extent::Machine || self.relatives.in_trees.contains(pid);
+            if is_wanted && (sighting.is_candidate || declarations.may_declare(&sighting.program)) {
+                self.candidates.extend(self.twins.get(pid).into_iter().flatten().chain([pid]));
+            }
+        }
+        let mut described = self.listed(&self.request.pids);
+        described.extend(self.candidates.iter().chain(&self.reader.system.vantage().own_pid));
+        self.relatives.add_with_ancestors(described);
+        self.add_launchers_above();
+        self.relatives.add_trees(self.candidates.iter().copied().collect());
+        // The program that a launcher runs need not have a telling name.
+        for stat in self.relatives.found.values() {
+            if self.relatives.in_trees.contains(&stat.parent) && self.waits(stat.parent).is_some() {
+                self.candidates.insert(stat.id.pid);
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> (BTreeMap<Pid, Arc<Process>>, Wires) {
+        let hosts =
+            self.sightings.iter().filter(|(_, seen)| seen.host.is_some()).map(|(pid, _)| *pid).collect_vec();
+        self.describe_found();
+        let wires = wires::probe(&self.processes, &self.candidates, &self.relatives.in_trees, self.reader);
+        let unheld = wires::unheld(&self.processes, &self.candidates, &wires);
+        if !unheld.is_empty() {
+            let mut likely = wires::likely_holders(&unheld, &hosts, self.all);
+            likely.retain(|pid| !self.processes.contains_key(pid));
+            self.relatives.add_with_ancestors(wires::holders_among(
+                likely,
+                &unheld.into_keys().collect(),
+                self.reader,
+            ));
+            self.describe_found();
+        }
+        (self.processes, wires)
+    }
+
+    /// /proc also answers for a thread's ID, which would make a second process of one.
+    fn listed(&self, pids: &[Pid]) -> Vec<Pid> {
+        let wanted: HashSet<&Pid> = pids.iter().collect();
+        self.all.iter().copied().filter(|pid| wanted.contains(pid)).collect()
+    }
+
+    fn waits(&self, pid: Pid) -> Option<Waits> {
+        self.sightings.get(&pid)?.program.launch.waits
+    }
+
     /// Of thousands of like processes only one is kept, which is all that the search for configs needs.
-    pub fn sight(&mut self, pids: &[Pid], drops_twins: bool) {
-        let pids: Vec<Pid> = pids.iter().copied().filter(|pid| !self.unanswered.contains(pid)).collect();
-        let (reader, hasher, firsts) = (self.reader.clone(), RandomState::new(), Mutex::new(HashMap::new()));
-        let seen = gather(pids.clone(), self.patience, move |&pid| {
-            let sighting = reader.sight(pid)?;
-            let likeness =
-                sighting.likeness().filter(|_| drops_twins).map(|likeness| hasher.hash_one(likeness));
-            let first = likeness.map(|likeness| {
-                *firsts.lock().unwrap_or_else(PoisonError::into_inner).entry(likeness).or_insert(pid)
-            });
-            Some(
-                first
-                    .filter(|&first| first != pid)
-                    .map_or_else(|| Seen::Itself(Box::new(sighting)), Seen::TwinOf),
-            )
+    fn sight(&mut self, mut pids: Vec<Pid>, drops_twins: bool) {
+        pids.retain(|pid| !self.unanswered.contains(pid));
+        let (hasher, firsts) = (RandomState::new(), Mutex::new(HashMap::new()));
+        let seen = self.reader.each(pids.clone(), move |reader, &pid| {
+            let Some(sighting) = reader.sight(pid) else { return Seen::Nothing };
+            let Some(likeness) =
+                sighting.likeness().filter(|_| drops_twins).map(|like| hasher.hash_one(like))
+            else {
+                return Seen::Itself(Box::new(sighting));
+            };
+            let first = *firsts.lock().unwrap_or_else(PoisonError::into_inner).entry(likeness).or_insert(pid);
+            if first == pid { Seen::Itself(Box::new(sighting)) } else { Seen::TwinOf(first) }
         });
         for (pid, seen) in pids.into_iter().zip(seen) {
             match seen {
-                Some(Some(Seen::Itself(sighting))) => _ = self.sightings.insert(pid, sighting),
-                Some(Some(Seen::TwinOf(first))) => self.twins.entry(first).or_default().push(pid),
-                Some(None) => {}
+                Some(Seen::Itself(sighting)) => _ = self.sightings.insert(pid, sighting),
+                Some(Seen::TwinOf(first)) => self.twins.entry(first).or_default().push(pid),
+                Some(Seen::Nothing) => {}
                 None => _ = self.unanswered.insert(pid),
             }
         }
     }
 
-    /// The launchers that may stand above the candidates, whose other children are then in the tree too.
-    /// A shell on another wire is left out: as a container's init it has the whole machine below it.
-    pub fn launchers_above(&self, candidates: &HashSet<Pid>, stats: &BTreeMap<Pid, Stat>) -> HashSet<Pid> {
-        let mut launchers = HashSet::new();
-        let mut level: Vec<Pid> = candidates.iter().copied().collect();
+    /// A launcher's other children are in the tree too. A shell on another wire is left out: as a
+    /// container's init it has the whole machine below it.
+    fn add_launchers_above(&mut self) {
+        let mut level = self.candidates.iter().copied().collect_vec();
         while !level.is_empty() {
             let link = |child: Pid| {
-                let parent = stats.get(&child)?.parent;
-                let waits = self.sightings.get(&parent)?.program.launch.waits?;
-                (!candidates.contains(&parent) && !launchers.contains(&parent))
-                    .then_some((parent, child, waits))
+                let parent = self.relatives.found.get(&child)?.parent;
+                Some((parent, child, self.waits(parent).filter(|_| !self.candidates.contains(&parent))?))
             };
-            let system = self.reader.system.clone();
-            let linked = gather(
+            level = self.reader.filter_map(
                 level.into_iter().filter_map(link).collect(),
-                self.patience,
-                move |&(parent, child, waits)| {
-                    let shares =
-                        shares_wire(system.descriptors(parent).as_ref(), system.descriptors(child).as_ref());
-                    shares.unwrap_or(waits != Waits::Script).then_some(parent)
+                |reader, &(parent, child, waits)| {
+                    let both = reader.system.descriptors(parent).zip(reader.system.descriptors(child));
+                    let shares_wire = both.and_then(|(parent, child)| parent.shares_wire_with(&child));
+                    shares_wire.unwrap_or(waits != Waits::Script).then_some(parent)
                 },
             );
-            level =
-                linked.into_iter().flatten().flatten().filter(|&parent| launchers.insert(parent)).collect();
+            level.retain(|&parent| self.candidates.insert(parent));
         }
-        launchers
     }
 
-    /// Reads the rest about each process. Its `stat` was read first, and a signal checks the start ticks
-    /// again, so whatever is read between the two is about one and the same process.
-    pub fn detail(&mut self, relatives: &Relatives<'_>, candidates: &HashSet<Pid>) {
-        let mut items = Vec::new();
-        for stat in relatives.found.values().filter(|stat| !self.processes.contains_key(&stat.id.pid)) {
-            // A young process may have taken over the PID, or called exec, since it was sighted.
+    fn describe_found(&mut self) {
+        let mut orders = Vec::new();
+        for (pid, stat) in self.relatives.found.iter().filter(|(pid, _)| !self.processes.contains_key(pid)) {
+            // The census read argv before `stat` was read. That is the same process if it is older than
+            // this look. A younger one may have taken over the PID, or called exec, and is sighted again.
             let is_settled = stat.id.start_ticks + self.clock.ticks_per_second < self.clock.now_ticks;
-            let sighting = self.sightings.remove(&stat.id.pid).filter(|_| is_settled);
-            let pid = stat.id.pid;
-            items.push((
-                stat.clone(),
-                Mutex::new(sighting),
-                candidates.contains(&pid),
-                !self.unanswered.contains(&pid),
-            ));
-        }
-        let stats: Vec<Stat> = items.iter().map(|(stat, ..)| stat.clone()).collect();
-        let (reader, Request { cgroups, run_time, environments, .. }) = (self.reader.clone(), self.request);
-        let (cgroups, run_time, environments) = (*cgroups, *run_time, *environments);
-        let detailed = gather(items, self.patience, move |(stat, sighting, is_candidate, answers)| {
-            let sighting =
-                sighting.lock().unwrap_or_else(PoisonError::into_inner).take().map(|sighting| *sighting);
-            let program = answers
-                .then(|| sighting.or_else(|| reader.sight(stat.id.pid)))
-                .flatten()
-                .map(|sighting| sighting.program);
-            let mut process = describe(&reader, stat, program, *is_candidate)?;
-            if environments && *answers && process.program.environ.is_none() {
-                process.program.environ = reader.system.environ(stat.id.pid);
-            }
-            process.cgroups = if cgroups { reader.system.cgroups(stat.id.pid) } else { Vec::new() };
-            process.run_time = run_time.then(|| reader.system.run_time(stat.id.pid)).flatten();
-            Some(process)
-        });
-        for (stat, process) in stats.into_iter().zip(detailed) {
-            let pid = stat.id.pid;
-            let process = process.unwrap_or_else(|| {
-                self.unanswered.insert(pid);
-                Some(Process {
-                    stat,
-                    status: Status { uid: Uid::MAX, ..Status::default() },
-                    ..Process::default()
-                })
+            orders.push(Order {
+                stat: stat.clone(),
+                sighting: Mutex::new(self.sightings.remove(pid).filter(|_| is_settled)),
+                is_candidate: self.candidates.contains(pid),
+                is_in_tree: self.relatives.in_trees.contains(pid),
+                is_stuck: self.unanswered.contains(pid),
+                extras: self.request.extras,
             });
-            let has_unread_children = !relatives.in_trees.contains(&pid);
-            self.processes
-                .extend(process.map(|process| (pid, Arc::new(Process { has_unread_children, ..process }))));
+        }
+        let pids = orders.iter().map(|order| order.stat.id.pid).collect_vec();
+        for (pid, answer) in
+            pids.into_iter().zip(self.reader.each(orders, |reader, order| order.describe(reader)))
+        {
+            let process = answer.unwrap_or_else(|| {
+                self.unanswered.insert(pid);
+                self.relatives
+                    .found
+                    .get(&pid)
+                    .map(|stat| Order::unanswered(stat, self.relatives.in_trees.contains(&pid)))
+            });
+            self.processes.extend(process.map(|process| (pid, Arc::new(process))));
         }
     }
-
-    pub fn probe(&self, candidates: &HashSet<Pid>, in_trees: &HashSet<Pid>) -> Wires {
-        wires::probe(&self.processes, candidates, in_trees, &self.reader.system, self.patience)
-    }
-}
-
-fn describe(reader: &Reader, stat: &Stat, program: Option<Program>, is_candidate: bool) -> Option<Process> {
-    let (system, pid) = (&reader.system, stat.id.pid);
-    let status = system.status(stat)?;
-    let mut program = program.unwrap_or_default();
-    let is_program_itself = program.launch.waits.is_none() && !program.argv.words.is_empty();
-    let wants_environ = is_program_itself || program.launch.is_container_client();
-    if is_candidate && wants_environ && program.environ.is_none() && reader.may_inspect(status.uid) {
-        program.environ = system.environ(pid);
-    }
-    // Only what runs natively has an executable that says more than its argv.
-    let is_native = is_program_itself && program.launch.through.is_empty();
-    if is_native && is_candidate {
-        program.in_container = system.foreign_root(pid).is_some();
-    }
-    let exe = is_native.then(|| system.exe(pid)).flatten();
-    Some(Process {
-        stat: stat.clone(),
-        program,
-        status,
-        exe,
-        descriptors: system.descriptors(pid),
-        ..Process::default()
-    })
 }

@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::gather::gather;
-use crate::system::{Pid, Stat, System};
+use itertools::Itertools;
+
+use super::census::Reader;
+use crate::model::{Pid, Stat};
 
 /// A tree that is deeper than this is cheaper to find in one scan than level by level.
 const MAX_LEVELS: usize = 12;
 
 pub struct Relatives<'a> {
-    system: &'a Arc<dyn System>,
+    reader: &'a Arc<Reader>,
     all: &'a [Pid],
-    patience: Duration,
     stats: HashMap<Pid, Stat>,
     asked: HashSet<Pid>,
     /// Children by parent, once every process's `stat` has been read.
@@ -26,9 +26,9 @@ pub struct Relatives<'a> {
 }
 
 impl<'a> Relatives<'a> {
-    pub fn new(system: &'a Arc<dyn System>, all: &'a [Pid], patience: Duration) -> Self {
+    pub fn new(reader: &'a Arc<Reader>, all: &'a [Pid]) -> Self {
         let (stats, asked, found, in_trees) = Default::default();
-        Self { system, all, patience, stats, asked, scanned: None, groups: None, found, in_trees }
+        Self { reader, all, stats, asked, scanned: None, groups: None, found, in_trees }
     }
 
     /// Adds these processes and all above them.
@@ -67,14 +67,10 @@ impl<'a> Relatives<'a> {
         if groups.is_empty() {
             return Vec::new();
         }
-        let members = self.groups.get_or_insert_with(|| {
-            let mut members: HashMap<Pid, Vec<Pid>> = HashMap::new();
-            for &pid in self.all {
-                let group = self.stats.get(&pid).map(|stat| stat.group).or_else(|| self.system.group(pid));
-                group.into_iter().for_each(|group| members.entry(group).or_default().push(pid));
-            }
-            members
-        });
+        let group_of =
+            |pid: Pid| self.stats.get(&pid).map(|stat| stat.group).or_else(|| self.reader.system.group(pid));
+        let memberships = self.all.iter().filter_map(|&pid| Some((group_of(pid)?, pid)));
+        let members = self.groups.get_or_insert_with(|| memberships.into_group_map());
         groups.iter().filter_map(|group| members.get(group)).flatten().copied().collect()
     }
 
@@ -83,8 +79,7 @@ impl<'a> Relatives<'a> {
         let lists_to_read: u64 = parents.iter().map(|parent| parent.threads).sum();
         let stats_to_read = self.all.len().saturating_sub(self.asked.len()) as u64;
         if self.scanned.is_none() && depth < MAX_LEVELS && lists_to_read < stats_to_read {
-            let system = self.system.clone();
-            let lists = gather(parents, self.patience, move |parent| system.children(parent));
+            let lists = self.reader.each(parents, |reader, parent| reader.system.children(parent));
             if let Some(lists) = lists.into_iter().map(Option::flatten).collect::<Option<Vec<_>>>() {
                 return lists.concat();
             }
@@ -98,9 +93,7 @@ impl<'a> Relatives<'a> {
             self.read(self.all);
         }
         self.scanned.get_or_insert_with(|| {
-            let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
-            self.stats.values().for_each(|stat| children.entry(stat.parent).or_default().push(stat.id.pid));
-            children
+            self.stats.values().map(|stat| (stat.parent, stat.id.pid)).into_group_map()
         })
     }
 
@@ -118,8 +111,8 @@ impl<'a> Relatives<'a> {
 
     fn read(&mut self, pids: &[Pid]) {
         let unread: Vec<Pid> = pids.iter().copied().filter(|&pid| self.asked.insert(pid)).collect();
-        let system = self.system.clone();
-        let stats = gather(unread, self.patience, move |&pid| system.stat(pid).ok().flatten());
-        self.stats.extend(stats.into_iter().flatten().flatten().map(|stat| (stat.id.pid, stat)));
+        self.stats.extend(
+            self.reader.filter_map(unread, |reader, &pid| Some((pid, reader.system.stat(pid).ok()??))),
+        );
     }
 }

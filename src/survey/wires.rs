@@ -2,21 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::gather::gather;
-use crate::classify::{control_descriptors, may_have_moved};
-use crate::snapshot::Process;
-use crate::system::{Descriptor, Direction, End, Liveness, Pid, Socket, System, Wires};
+use super::census::Reader;
+use crate::evidence::wiring::{control_descriptors, may_have_moved};
+use crate::model::{Descriptor, Direction, End, Liveness, Pid, Process, Socket, Wires};
 
 /// Naming a holder changes no state, so the search for one is bounded.
 const MAX_SEARCHED: usize = 1000;
 
 fn wire_descriptors(process: &Process) -> impl Iterator<Item = &Descriptor> {
-    let (any, control) = (may_have_moved(process), control_descriptors(process));
-    let all = process.descriptors.iter().flat_map(|descriptors| &descriptors.0);
-    all.filter(move |descriptor| {
-        (any && descriptor.number > 2) || control.iter().any(|(number, _)| *number == descriptor.number)
+    let (has_moved, control) = (may_have_moved(process), control_descriptors(process));
+    process.each_descriptor().filter(move |descriptor| {
+        (has_moved && descriptor.number > 2) || control.iter().any(|(number, _)| *number == descriptor.number)
     })
 }
 
@@ -25,35 +22,25 @@ pub fn probe(
     processes: &BTreeMap<Pid, Arc<Process>>,
     candidates: &HashSet<Pid>,
     in_trees: &HashSet<Pid>,
-    system: &Arc<dyn System>,
-    patience: Duration,
+    reader: &Arc<Reader>,
 ) -> Wires {
     let mut pipes: HashMap<End, Vec<(Pid, Descriptor)>> = HashMap::new();
     let mut socket_holders = HashMap::new();
-    for process in processes.values().filter(|process| in_trees.contains(&process.pid())) {
-        for descriptor in wire_descriptors(process).filter(|_| candidates.contains(&process.pid())) {
-            if let Some(end @ End::Pipe(..)) = descriptor.target.end() {
-                pipes.entry(end).or_default().push((process.pid(), descriptor.clone()));
+    for (&pid, process) in processes.iter().filter(|(pid, _)| in_trees.contains(pid)) {
+        for descriptor in wire_descriptors(process).filter(|_| candidates.contains(&pid)) {
+            if let Some(end @ End::Pipe { .. }) = descriptor.opened.end() {
+                pipes.entry(end).or_default().push((pid, descriptor.clone()));
             }
         }
-        socket_holders.extend(process.ends().filter_map(|end| match end {
-            End::Socket(inode) => Some((inode, process.pid())),
-            End::Pipe(..) => None,
-        }));
+        socket_holders.extend(
+            process.ends().filter(|end| matches!(end, End::Socket(_))).map(|end| (end.handle(), pid)),
+        );
     }
-    let prober = system.clone();
-    let probed = gather(
-        pipes.into_iter().collect(),
-        patience,
-        move |(end, holders): &(End, Vec<(Pid, Descriptor)>)| {
-            let mut answers = holders.iter().map(|(pid, descriptor)| prober.probe_pipe(*pid, descriptor));
-            Some((*end, answers.find(|liveness| *liveness != Liveness::Unknown)?))
-        },
-    );
-    Wires {
-        pipes: probed.into_iter().flatten().flatten().collect(),
-        sockets: system.sockets(&socket_holders),
-    }
+    let probed = reader.filter_map(pipes.into_iter().collect(), |reader, (end, holders)| {
+        let mut answers = holders.iter().map(|(pid, descriptor)| reader.system.probe_pipe(*pid, descriptor));
+        Some((*end, answers.find(|liveness| *liveness != Liveness::Unknown)?))
+    });
+    Wires { pipes: probed.into_iter().collect(), sockets: reader.system.sockets(&socket_holders) }
 }
 
 /// The far ends of live wires that nobody in `processes` holds, each with a process on the near end.
@@ -64,23 +51,22 @@ pub fn unheld(
 ) -> HashMap<End, Pid> {
     let mut wanted = HashMap::new();
     for process in candidates.iter().filter_map(|pid| processes.get(pid)) {
-        let is_live = |end: &End| {
-            !matches!(wires.socket(*end), Some(Socket::Stream { dialled: true, .. }))
-                && [Direction::In, Direction::Out]
-                    .iter()
-                    .any(|direction| wires.liveness(*end, *direction) == Liveness::Live)
-        };
-        let ends = wire_descriptors(process).filter(|_| process.end(0).is_some() || may_have_moved(process));
-        let far_ends = ends
-            .filter_map(|descriptor| descriptor.target.end())
-            .filter(is_live)
-            .filter_map(|end| wires.far_end(end));
-        wanted.extend(far_ends.map(|far| (far, process.pid())));
+        if process.end(0).is_some() || may_have_moved(process) {
+            let ends = wire_descriptors(process).filter_map(|descriptor| descriptor.opened.end());
+            wanted.extend(ends.filter_map(|end| Some((live_far_end(end, wires)?, process.pid()))));
+        }
     }
     for held in processes.values().flat_map(|process| process.ends()) {
         wanted.remove(&held);
     }
     wanted
+}
+
+fn live_far_end(end: End, wires: &Wires) -> Option<End> {
+    let is_dialled = matches!(wires.socket(end), Some(Socket::Stream { dialled: Some(_), .. }));
+    let is_live =
+        [Direction::In, Direction::Out].iter().any(|way| wires.liveness(end, *way) == Liveness::Live);
+    wires.far_end(end).filter(|_| is_live && !is_dialled)
 }
 
 /// Looks at known hosts first, then at the processes started nearest to the servers.
@@ -96,14 +82,12 @@ pub fn likely_holders(wanted: &HashMap<End, Pid>, hosts: &[Pid], all: &[Pid]) ->
     hosts.iter().copied().chain(nearest).take(MAX_SEARCHED).collect()
 }
 
-pub fn holders_among(
-    pids: Vec<Pid>,
-    ends: HashSet<End>,
-    system: &Arc<dyn System>,
-    patience: Duration,
-) -> Vec<Pid> {
-    let system = system.clone();
-    let holds =
-        move |&pid: &Pid| system.descriptors(pid)?.ends().any(|end| ends.contains(&end)).then_some(pid);
-    gather(pids, patience, holds).into_iter().flatten().flatten().collect()
+pub fn holders_among(pids: Vec<Pid>, ends: &HashSet<End>, reader: &Arc<Reader>) -> Vec<Pid> {
+    if ends.is_empty() {
+        return Vec::new();
+    }
+    let ends = ends.clone();
+    reader.filter_map(pids, move |reader, &pid| {
+        reader.system.descriptors(pid)?.ends().any(|end| ends.contains(&end)).then_some(pid)
+    })
 }

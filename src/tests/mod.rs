@@ -1,22 +1,20 @@
 //! Whole commands on a fake machine: tables of verdicts, and snapshots of the output.
 
+mod architecture;
 mod entries;
 mod outputs;
+mod plans;
 mod recognition;
 mod states;
 
-use std::cell::RefCell;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::system::Pid;
-use crate::system::fake::Fake;
-
-thread_local! {
-    pub static MACHINE: RefCell<Option<Fake>> = const { RefCell::new(None) };
-    pub static OUTPUT: RefCell<String> = const { RefCell::new(String::new()) };
-}
+use crate::cli;
+use crate::model::Pid;
+use crate::os::fake::Fake;
 
 /// A fake machine with real files. In any text that it is given, `@/` stands for their folder.
 struct Lab {
@@ -54,9 +52,10 @@ impl Lab {
     fn run(&self, line: &str) -> String {
         let line = self.expand(&format!("mcpreap --no-config --host-config @/mcp.json {line}"));
         let args = shlex::split(&line).unwrap().into_iter().map(Into::into).collect();
-        MACHINE.set(Some(self.machine.clone()));
-        crate::commands::run(crate::cli::parse(args).unwrap()).unwrap();
-        anstream::adapter::strip_str(&OUTPUT.take()).to_string()
+        let mut invocation = cli::parse(args).unwrap();
+        invocation.style.width = 80;
+        let reply = cli::execute(invocation, &|_| Ok(Arc::new(self.machine.clone()))).unwrap();
+        anstream::adapter::strip_str(&reply.output).to_string()
     }
 
     fn json(&self, line: &str) -> Value {

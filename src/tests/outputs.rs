@@ -1,7 +1,7 @@
 //! The text and JSON of each command that only reads. `INSTA_UPDATE=always cargo test` accepts a change.
 
 use super::Lab;
-use crate::system::fake::INIT;
+use crate::os::fake::INIT;
 
 /// Servers in five states, a pile, a gateway, and descendants that are left.
 fn busy_lab() -> Lab {

@@ -1,16 +1,16 @@
 //! The state of each shape of server, and which of its descendants go with it.
 
 use super::{Lab, pids};
-use crate::system::fake::Holder::{Hidden, Nobody, Parent, Process};
-use crate::system::fake::{Fake, INIT};
-use crate::system::{Direction, Pid, Target};
+use crate::model::{Direction, Opened, Pid};
+use crate::os::fake::Holder::{Hidden, Nobody, Parent, Process};
+use crate::os::fake::{Fake, INIT};
 
 /// Builds a shape below a live host, and returns the process to ask about.
 type Shape = fn(&mut Fake, Pid) -> Pid;
 
 const MCP_BROWSER: &str = "chrome --user-data-dir=/h/.cache/ms-playwright/mcp-chrome";
 
-fn moved(m: &mut Fake, host: Pid, holder: crate::system::fake::Holder) -> Pid {
+fn moved(m: &mut Fake, host: Pid, holder: crate::os::fake::Holder) -> Pid {
     let server = m.start(host, "python3 -m mcp_server_time");
     server.pipe(6, Direction::In, holder).pipe(7, Direction::Out, holder).pid
 }
@@ -35,7 +35,7 @@ fn each_shape_has_its_state_and_reason() {
         ("active", "still on its wire", |m, _| m.orphan(MCP_BROWSER).wire(Hidden, Hidden).pid),
         ("unknown", "host seems alive", |m, host| m.serve(host, "a-mcp").hides_descriptors().pid),
         ("suspect", "wire cannot be read", |m, _| m.orphan("a-mcp").hides_descriptors().pid),
-        ("suspect", "wire cannot be read", |m, _| m.orphan("a-mcp").open(0, Target::Fifo("/f".into())).pid),
+        ("suspect", "wire cannot be read", |m, _| m.orphan("a-mcp").open(0, Opened::Fifo("/f".into())).pid),
         ("suspect", "listens on port 80", |m, _| m.orphan("a-mcp").listens(80, None).pid),
         ("suspect", "about to serve port 80", |m, _| m.orphan("a-mcp --port 80").pid),
         ("suspect", "publishes a port", |m, _| m.orphan("docker run -i -p 80:80 mcp/a").pid),
@@ -46,7 +46,7 @@ fn each_shape_has_its_state_and_reason() {
         ("suspect", "its parent may have", |m, host| m.start(host, MCP_BROWSER).wire(Nobody, Nobody).pid),
         ("service", "stdin is /dev/null", |m, _| m.start(INIT, "a-mcp").daemon().pid),
         ("service", "stdin is a terminal", |m, host| m.start(host, "a-mcp").terminal().pid),
-        ("service", "stdout is a file", |m, _| m.orphan("a-mcp").open(1, Target::File("/log".into())).pid),
+        ("service", "stdout is a file", |m, _| m.orphan("a-mcp").open(1, Opened::File("/log".into())).pid),
         ("service", "--transport http", |m, _| m.orphan("a-mcp --transport http").pid),
         ("service", "MCP_TRANSPORT=sse", |m, _| m.orphan("a-mcp").env("MCP_TRANSPORT", "sse").pid),
         ("service", "unless it is told otherwise", |m, _| m.orphan("figma-developer-mcp").pid),

@@ -31,12 +31,13 @@ fn every_way_of_saving_a_file_reads_the_same() {
                 marked.clone().into_bytes(),
                 utf16(&marked, u16::to_le_bytes),
                 utf16(&marked, u16::to_be_bytes),
-                utf16(clean, u16::to_le_bytes),
                 format!("{comment}{}", clean.replace("\"80\"]", "80,]")).into_bytes(),
             ] {
                 assert_eq!(commands(s, &s.file(name, &saved)), [json!(["tööl", "80"])], "{name}: {saved:?}");
             }
             assert!(commands(s, &s.file(name, "")).is_empty());
+            let unmarked = s.file(name, utf16(clean, u16::to_le_bytes));
+            s.run(&format!("configs --host-config {}", unmarked.display())).exited(0).says("byte-order mark");
         }
     });
 }

@@ -299,5 +299,7 @@ fn thousands_of_probes_lose_no_byte_and_change_no_flag() {
             assert!(list.wait().unwrap().success());
         }
         assert_eq!((flags(), s.json("list")["totals"]["active"].clone()), (before, 60.into()));
+        drop(ends);
+        servers.iter().for_each(|server| s.await_death(server));
     });
 }

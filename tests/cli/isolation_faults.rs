@@ -210,6 +210,8 @@ fn a_target_that_cannot_die_has_survived() {
             s.run("sweep --quiet --grace 0.5 --cleanup-timeout 2").exited(1).says("1 terminated, 1 survived");
         assert_eq!(output.out, "");
         s.assert_ended(&[&mortal]);
+        drop(freezer);
+        s.await_death(&frozen);
     });
 }
 

@@ -18,6 +18,7 @@ mod naming;
 mod output;
 mod own_config;
 mod recognition;
+mod released;
 mod run;
 mod selection;
 mod snapshots;
@@ -40,11 +41,13 @@ fn scene_with<F: FnOnce(&mut Stage)>(needed: Isolation, play: F) {
     if Isolation::current().is_some() {
         // Only to turn a hang into a failure.
         nix::unistd::alarm::set(600);
-        return play(&mut Stage::new());
+        let mut stage = Stage::new();
+        play(&mut stage);
+        return stage.assert_ended(&[]);
     }
     let test = std::any::type_name::<F>().trim_end_matches("::{{closure}}").split_once("::").unwrap().1;
     if Isolation::best() < needed {
-        return skip(&format!("{test} needs {needed:?} isolation"));
+        return skip(&format!("{test} needs {} isolation", needed.name()));
     }
     // A file, since a pipe would be held open by whatever the scene leaves behind.
     let log = tempfile::NamedTempFile::new().unwrap();
@@ -59,8 +62,15 @@ fn scene_with<F: FnOnce(&mut Stage)>(needed: Isolation, play: F) {
     assert!(status.success() && log.contains("1 passed"), "{log}");
 }
 
-/// Written past the harness's capture, so that it is seen.
+/// If `MCPREAP_TEST_EXPECTED_SKIPS` is set, one of its lines must be part of the reason.
 fn skip(why: &str) {
+    if let Ok(expected) = std::env::var("MCPREAP_TEST_EXPECTED_SKIPS") {
+        assert!(
+            expected.lines().any(|line| !line.is_empty() && why.contains(line)),
+            "unexpected skip: {why}"
+        );
+    }
+    // Written past the harness's capture, so that it is seen.
     std::io::stderr().write_all(format!("SKIPPED: {why}\n").as_bytes()).unwrap();
 }
 

@@ -10,7 +10,9 @@ fn a_server_that_still_answers_after_its_launcher_died() {
         s.start(&host("python3 agent.py", &[&python, &node]));
         s.kill(&python);
         s.kill(&node);
-        s.sweep("", &[]).says("agent.py").says("can write to its wire");
+        s.spares(&[(python.leaf(), "active"), (node.leaf(), "active")])
+            .says("agent.py")
+            .says("can write to its wire");
     });
 }
 
@@ -19,7 +21,7 @@ fn a_server_whose_answers_are_still_awaited() {
     scene(|s| {
         let server = s.uvx("mcp-server-git").hung_up(HangUp::Input);
         s.start(&host("python3 smoke_test.py", &[&server]));
-        s.sweep("", &[]).says("still reads its output");
+        s.spares(&[(&server, "active")]).says("still reads its output");
     });
 }
 
@@ -31,7 +33,7 @@ fn a_server_that_only_inherited_npms_variables() {
             .env("npm_lifecycle_event", "npx")
             .env("npm_lifecycle_script", "'vitest'");
         s.start(&client);
-        s.sweep("", &[]);
+        s.spares(&[(&server, "active")]);
     });
 }
 
@@ -41,7 +43,7 @@ fn a_stopped_host_keeps_its_servers_and_stays_stopped() {
         let claude = host("claude", &[&s.memory()]);
         s.start(&claude);
         s.stop(&claude);
-        s.sweep("", &[]);
+        s.spares(&[(&claude.children[0], "active")]);
         assert_eq!(stat(s.pid(&claude)).unwrap()[0], "T");
     });
 }
@@ -85,7 +87,8 @@ fn a_server_with_a_client_on_a_port_or_a_socket() {
         let client =
             daemon("client").habit(port(&by_port)).habit(port(&browser)).habit(Habit::ConnectsTo(path));
         s.start(&client);
-        s.sweep("", &[]).says("someone outside its tree is connected");
+        s.spares(&[(&by_port, "service"), (&by_path, "service"), (&browser, "service")])
+            .says("someone outside its tree is connected");
         s.kill(&client);
         s.sweep("", &[&by_port, &by_path, &browser]);
     });
@@ -98,7 +101,7 @@ fn a_server_on_a_named_fifo_is_only_a_suspect() {
         let server = process("mcp-server-git");
         let line = format!("exec {} 0<>requests", s.shell_line(&server));
         s.orphan(&[&real(["sh", "-c", &line]).wire(Wire::Pipes).above(&[&server])]);
-        s.sweep("", &[]).says("suspect");
+        s.spares(&[(&server, "suspect")]);
     });
 }
 
@@ -107,7 +110,7 @@ fn a_guess_is_only_a_suspect() {
     scene(|s| {
         let guessed = piped("acme mcp");
         s.orphan(&[&guessed, &piped("grep mcp"), &piped("claude mcp list")]);
-        s.sweep("", &[]).says("not certain to be an MCP server");
+        s.spares(&[(&guessed, "suspect")]).says("not certain to be an MCP server");
         s.sweep("--include-suspect --yes", &[&guessed]);
     });
 }
@@ -180,7 +183,8 @@ fn an_agent_script_that_only_sounds_like_a_server() {
         s.orphan(&[&piped("github-mcp-server.test -test.v"), &piped("mcp-backup")]);
         s.file("mcp_stats.py", "import csv\n# Counts MCP servers.\n".repeat(10));
         s.orphan(&[&piped("python3 mcp_stats.py"), &piped("python3 download_mcp_dataset.py")]);
-        s.sweep("", &[]);
+        s.spares(&agents.each_ref().map(|agent| (&agent.children[0], "active")));
+        assert_eq!(s.json("list")["totals"]["orphaned"], 0);
     });
 }
 
@@ -188,12 +192,10 @@ fn an_agent_script_that_only_sounds_like_a_server() {
 fn a_listener_is_not_excused_when_anything_speaks_of_http() {
     scene(|s| {
         s.file(".claude.json", r#"{"mcpServers": {"a": {"command": "a-mcp", "args": ["--http-port", "80"]}, "b": {"command": "b-mcp", "url": "http://localhost"}}}"#);
-        s.orphan(
-            &["a-mcp --http-port 80", "b-mcp", "github-mcp-server --read-only http"]
-                .map(|line| piped(line).habit(Habit::Listens))
-                .each_ref(),
-        );
-        s.sweep("", &[]);
+        let servers = ["a-mcp --http-port 80", "b-mcp", "github-mcp-server --read-only http"]
+            .map(|line| piped(line).habit(Habit::Listens));
+        s.orphan(&servers.each_ref());
+        s.spares(&[(&servers[0], "suspect"), (&servers[1], "suspect"), (&servers[2], "service")]);
     });
 }
 

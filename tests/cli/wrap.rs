@@ -32,6 +32,7 @@ fn the_server_gets_the_wire_itself_and_its_status_comes_back() {
         let mut answer = String::new();
         ends[0].read_to_string(&mut answer).unwrap();
         assert_eq!((answer.as_str(), s.await_exit(&wrap)), ("ping", 0));
+        s.assert_ended(&[&server]);
 
         s.file("plain", "");
         for (command, status) in
@@ -159,6 +160,8 @@ fn a_descendant_that_cannot_die_does_not_hold_wrap() {
         drop(ends);
         assert_eq!(s.await_exit(&wrap), 143);
         s.assert_ended_alone(&[&server]);
+        drop(freezer);
+        s.await_death(&frozen);
     });
 }
 

@@ -26,7 +26,15 @@ impl Isolation {
     /// What this process runs in. `None` outside a scene.
     pub fn current() -> Option<Self> {
         let given = std::env::var(ISOLATION).ok()?;
-        [Self::Subreaper, Self::Namespace, Self::Root].into_iter().find(|known| format!("{known:?}") == given)
+        [Self::Subreaper, Self::Namespace, Self::Root].into_iter().find(|known| known.name() == given)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Subreaper => "subreaper",
+            Self::Namespace => "namespace",
+            Self::Root => "root",
+        }
     }
 
     pub fn best() -> Self {
@@ -61,7 +69,7 @@ impl Isolation {
     /// This binary again, isolated.
     pub fn command(self) -> Command {
         let mut command = self.wrap(std::env::current_exe().unwrap());
-        command.env(ROLE, "1").env(ISOLATION, format!("{self:?}")).stdin(Stdio::null());
+        command.env(ROLE, "1").env(ISOLATION, self.name()).stdin(Stdio::null());
         command
     }
 }

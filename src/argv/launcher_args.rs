@@ -1,0 +1,157 @@
+//! Reads one launcher's arguments, by its row in the rules, up to what it runs.
+
+use bstr::{BStr, BString, ByteSlice};
+
+use super::shell;
+use crate::config::{LauncherRule, Runs};
+use crate::model::text::{has, split_value};
+use crate::model::{Position, Runtime};
+
+pub enum Next {
+    Program(Position, Vec<BString>),
+    Shell(BString),
+}
+
+/// What one launcher hands on.
+pub struct Handover {
+    pub next: Next,
+    pub package: Option<BString>,
+    pub dir: Option<BString>,
+    pub options: Vec<BString>,
+}
+
+/// `None` if the arguments begin with none of the launcher's subcommands.
+pub fn read(launcher: &LauncherRule, args: &[BString], retitled: bool) -> Option<Handover> {
+    if launcher.subcommands.is_empty() {
+        return read_after("", launcher, args, retitled);
+    }
+    launcher.subcommands.iter().find_map(|subcommand| read_after(subcommand, launcher, args, retitled))
+}
+
+fn read_after(
+    subcommand: &str,
+    launcher: &LauncherRule,
+    args: &[BString],
+    retitled: bool,
+) -> Option<Handover> {
+    let nothing = Next::Program(Position::Nothing, Vec::new());
+    let mut handover = Handover { next: nothing, package: None, dir: None, options: Vec::new() };
+    let mut expected = subcommand.split_whitespace();
+    let (mut runs, mut skipped, mut options_ended) = (launcher.runs, launcher.skipped_operands, false);
+    let mut words = args.iter();
+    while let Some(word) = words.next() {
+        let after = words.as_slice();
+        if word == "--" && !options_ended {
+            options_ended = true;
+        } else if word.len() > 1 && word.starts_with(b"-") && !options_ended {
+            let (flag, attached) = split_flag(launcher, word);
+            if has(&launcher.inline_flags, &flag) {
+                break;
+            }
+            let Some(announced) = announced_by(launcher, &flag) else {
+                let takes_next = attached.is_none() && takes_value(launcher, &flag, after.first());
+                let separate = if takes_next { words.next() } else { None };
+                handover.add_option(launcher, &flag, word, attached, separate);
+                continue;
+            };
+            // Attached, the program is here. Otherwise it is the next operand.
+            runs = announced;
+            if let Some(program) = attached.filter(|_| launcher.runtime != Some(Runtime::Shell)) {
+                handover.next = next(runs, [&[program.to_owned()], after].concat());
+                break;
+            }
+        } else if let Some(step) = expected.next() {
+            (step == word).then_some(())?;
+        } else if (launcher.assignments && shell::is_assignment(word))
+            || (launcher.after_dashes && !options_ended)
+            || skipped > 0
+        {
+            skipped = skipped.saturating_sub(1);
+            handover.options.push(word.clone());
+        } else {
+            // After a shell's command string come its positional parameters, not more of the command.
+            let is_whole = runs == Runs::Line && !retitled && launcher.runtime == Some(Runtime::Shell);
+            handover.next =
+                next(runs, [std::slice::from_ref(word), if is_whole { &[] } else { after }].concat());
+            break;
+        }
+    }
+    expected.next().is_none().then_some(handover)
+}
+
+impl Handover {
+    fn add_option(
+        &mut self,
+        launcher: &LauncherRule,
+        flag: &[u8],
+        word: &BString,
+        attached: Option<&BStr>,
+        separate: Option<&BString>,
+    ) {
+        let value = attached.map(BStr::to_owned).or(separate.cloned());
+        if has(&launcher.package_flags, flag) {
+            self.package = value;
+        } else if has(&launcher.dir_flags, flag) {
+            self.dir = value;
+        } else {
+            self.options.extend([word].into_iter().chain(separate).cloned());
+        }
+    }
+}
+
+fn next(runs: Runs, words: Vec<BString>) -> Next {
+    let position = match runs {
+        Runs::Line => return Next::Shell(bstr::join(" ", words).into()),
+        Runs::Command => Position::Binary,
+        Runs::Package => Position::Package,
+        Runs::Script => Position::Script,
+        Runs::Module => Position::Module,
+        Runs::Image => Position::Image,
+        Runs::TaskOrScript if words.first().is_some_and(|word| word.find_byteset("./").is_some()) => {
+            Position::Script
+        }
+        Runs::Task | Runs::TaskOrScript => Position::Task,
+        Runs::Nothing => Position::Nothing,
+    };
+    Next::Program(position, words)
+}
+
+/// What the program is, for a flag that comes directly before it.
+fn announced_by(launcher: &LauncherRule, flag: &[u8]) -> Option<Runs> {
+    let kinds = [
+        (&launcher.module_flags, Runs::Module),
+        (&launcher.script_flags, Runs::Script),
+        (&launcher.shell_flags, Runs::Line),
+    ];
+    kinds.into_iter().find(|(flags, _)| has(flags, flag)).map(|(_, runs)| runs)
+}
+
+fn takes_value(launcher: &LauncherRule, flag: &[u8], following: Option<&BString>) -> bool {
+    if [&launcher.value_flags, &launcher.package_flags, &launcher.dir_flags]
+        .iter()
+        .any(|flags| has(flags, flag))
+    {
+        return true;
+    }
+    let looks_like_a_switch =
+        flag.starts_with(b"--no-") || following.is_some_and(|word| word.starts_with(b"-"));
+    !launcher.switches.is_empty() && !has(&launcher.switches, flag) && !looks_like_a_switch
+}
+
+/// The flag in `word` that matters, and the value attached to it.
+fn split_flag<'a>(launcher: &LauncherRule, word: &'a [u8]) -> (BString, Option<&'a BStr>) {
+    if launcher.clusters && !word.starts_with(b"--") {
+        for (index, &letter) in word.iter().enumerate().skip(1) {
+            let (flag, rest) = ([b'-', letter], &word[index + 1..]);
+            if rest.is_empty() {
+                return (flag.into(), None);
+            }
+            let starts_program = announced_by(launcher, &flag).is_some() || has(&launcher.inline_flags, flag);
+            if rest.starts_with(b"=") || starts_program || takes_value(launcher, &flag, None) {
+                return (flag.into(), Some(rest.trim_start_with(|c| c == '=').as_bstr()));
+            }
+        }
+    }
+    let (flag, value) = split_value(word);
+    (flag.to_owned(), value)
+}

@@ -1,0 +1,31 @@
+//! `classify`.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::args::ClassifyArgs;
+use super::context::Context;
+use super::reply::Reply;
+use crate::model::text::as_word;
+use crate::plan::Plan;
+use crate::report::explain::Explanation;
+use crate::survey::{Extent, Request};
+
+pub fn run(mut context: Context, args: &ClassifyArgs) -> Result<Reply> {
+    let extent = if args.pids.is_empty() { Extent::Requested } else { Extent::Machine };
+    let verdicts = context.look(&Request { extent, pids: args.pids.clone(), ..Request::default() })?;
+    let (processes, plan) = (&verdicts.snapshot.processes, Plan::of_plain_sweep(&verdicts));
+    let found = args.pids.iter().filter_map(|pid| processes.get(pid));
+    let mut explanations = found.map(|process| Explanation::of(process, &verdicts, &plan)).collect_vec();
+    if !args.argv.is_empty() {
+        let program =
+            context.surveyor.imagine(args.argv.iter().map(|word| as_word(word).to_owned()).collect());
+        explanations.push(Explanation::of_command(verdicts.imagine(program)));
+    }
+    let text = || explanations.iter().map(|explanation| explanation.text(&context.style)).join("\n");
+    let mut reply = context.reply(&verdicts, text, |json| json.classify(&explanations))?;
+    for pid in args.pids.iter().filter(|pid| !processes.contains_key(pid)) {
+        reply.fail(&format!("there is no process {pid} to inspect"));
+    }
+    Ok(reply)
+}

@@ -1,0 +1,27 @@
+//! Arguments, man pages and completions, and a thin file for each command.
+
+mod args;
+mod classify;
+mod completions;
+mod configs;
+mod context;
+mod dispatch;
+mod list;
+mod man;
+mod manual;
+mod parse;
+mod reply;
+#[cfg(target_os = "linux")]
+mod run;
+mod selection;
+mod snapshot;
+mod snapshot_file;
+mod sweep;
+mod values;
+mod watch;
+#[cfg(target_os = "linux")]
+mod wrap;
+
+pub use self::dispatch::main;
+#[cfg(test)]
+pub use self::{dispatch::execute, parse::parse};

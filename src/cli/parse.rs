@@ -1,0 +1,112 @@
+//! Turns the arguments into an invocation, or into one line of complaint.
+
+use std::error::Error as _;
+use std::ffi::OsString;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+
+use super::args::{Cli, Command, Global};
+use super::{manual, selection};
+use crate::model::Exit;
+use crate::model::text::readable_path;
+use crate::report::{Style, console};
+
+pub struct Invocation {
+    pub command: Command,
+    pub global: Global,
+    pub style: Style,
+}
+
+pub fn definition() -> clap::Command {
+    let with_examples = |command: clap::Command| {
+        let examples = manual::page(command.get_name()).map(manual::Page::examples_as_help);
+        command.after_help(examples.unwrap_or_default())
+    };
+    with_examples(Cli::command()).mut_subcommands(with_examples)
+}
+
+/// On `Err`, help or a complaint has been printed.
+pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Exit> {
+    let mut definition = definition();
+    let mut own_args = args.iter().skip(1).take_while(|arg| *arg != "--");
+    let given = own_args.find(|arg| definition.find_subcommand(arg).is_some()).cloned();
+    let mut matches = definition.try_get_matches_from_mut(&args);
+    // Bare `mcpreap` is `list`, with all of its options.
+    let needs_list = match &matches {
+        Ok(matches) => matches.subcommand().is_none(),
+        Err(error) => error.kind() == ErrorKind::UnknownArgument && given.is_none(),
+    };
+    if needs_list {
+        args.insert(args.len().min(1), "list".into());
+        matches = definition.try_get_matches_from_mut(&args);
+    }
+    match matches.and_then(|matches| invocation(&definition, &matches)) {
+        Ok(invocation) => Ok(invocation),
+        Err(help) if !help.use_stderr() => {
+            let _ = help.print();
+            Err(Exit::Done)
+        }
+        Err(error) => {
+            console::complain(&complaint(&error));
+            let supervises = given.is_some_and(|command| command == "wrap" || command == "run");
+            Err(if supervises { Exit::Supervisor } else { Exit::Refused })
+        }
+    }
+}
+
+fn invocation(definition: &clap::Command, matches: &ArgMatches) -> Result<Invocation, clap::Error> {
+    let Cli { command, global } = Cli::from_arg_matches(matches)?;
+    let command = command.ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
+    let repeated = repeated_options(definition, matches).unwrap_or_default();
+    let style = Style {
+        width: console::width(),
+        verbose: global.verbose,
+        show_secrets: global.show_secrets,
+        repeated,
+    };
+    Ok(Invocation { command, global, style })
+}
+
+fn complaint(error: &clap::Error) -> String {
+    let part = |kind: ContextKind| error.get(kind).map(ToString::to_string).filter(|text| !text.is_empty());
+    let arg = part(ContextKind::InvalidArg).or(part(ContextKind::InvalidSubcommand)).unwrap_or_default();
+    let mut line = match (error.kind(), part(ContextKind::InvalidValue), part(ContextKind::PriorArg)) {
+        (ErrorKind::InvalidSubcommand, ..) => format!("there is no command '{arg}'"),
+        (ErrorKind::UnknownArgument, ..) => format!("unexpected argument '{arg}'"),
+        (ErrorKind::MissingRequiredArgument, ..) => format!("missing: {arg}"),
+        (ErrorKind::ArgumentConflict, _, Some(other)) if other == arg => {
+            format!("'{arg}' can be given only once")
+        }
+        (ErrorKind::ArgumentConflict, _, Some(other)) => format!("'{arg}' cannot be used with '{other}'"),
+        (_, Some(value), _) => format!("invalid value '{value}' for '{arg}'"),
+        (ErrorKind::InvalidValue | ErrorKind::ValueValidation, ..) => format!("'{arg}' needs a value"),
+        (kind, ..) => format!("{kind} {arg}").trim_end().to_owned(),
+    };
+    line.extend(error.source().map(|cause| format!(": {cause}")));
+    line.extend(part(ContextKind::ValidValue).map(|choices| format!("; it takes {choices}")));
+    let near = [ContextKind::SuggestedSubcommand, ContextKind::SuggestedArg, ContextKind::SuggestedValue]
+        .into_iter()
+        .find_map(part);
+    line.extend(near.map(|near| format!("; did you mean {near}?")));
+    line
+}
+
+/// The options that a suggested command has to repeat to mean the same servers.
+fn repeated_options(definition: &clap::Command, matches: &ArgMatches) -> Option<Vec<String>> {
+    let (name, matches) = matches.subcommand()?;
+    let mut words = Vec::new();
+    for arg in definition.find_subcommand(name)?.get_arguments() {
+        let (id, option) = (arg.get_id().as_str(), format!("--{}", arg.get_long().unwrap_or_default()));
+        if id == "no_config" && matches.get_flag(id) {
+            words.push(option);
+        } else if arg.get_help_heading() == Some(selection::HEADING)
+            || ["config", "host_config", "backend"].contains(&id)
+        {
+            for value in matches.get_raw(id).into_iter().flatten() {
+                words.extend([option.clone(), readable_path(value)]);
+            }
+        }
+    }
+    Some(words)
+}

@@ -1,0 +1,51 @@
+//! The moment that a snapshot file records: how it is taken, and how it is read back.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde::Deserialize;
+
+use crate::files::{self, Refusal};
+use crate::model::text::readable_path;
+use crate::os::{Backend, System};
+use crate::report::json::VERSION;
+use crate::report::json::snapshot::Taken;
+use crate::report::layout;
+
+const LIMIT_MIB: u64 = 256;
+
+#[derive(Deserialize)]
+struct SnapshotFile {
+    version: u64,
+    /// Its form may depend on the version.
+    #[serde(default)]
+    taken: serde_json::Value,
+}
+
+/// Start times are coarse. Once the tick has turned, whatever the caller starts next is clearly later.
+pub fn take_moment(system: &dyn System, backend: Backend) -> Taken {
+    let ticks = system.clock().now_ticks + 1;
+    while system.clock().now_ticks < ticks {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Taken { time: layout::now(), backend, epoch: system.epoch(), ticks }
+}
+
+/// The `ticks` of a file that was taken in this boot and PID namespace.
+pub fn read_moment(path: &Path, system: &dyn System, backend: Backend) -> Result<u64> {
+    let name = readable_path(path);
+    let content =
+        files::read_text(path, LIMIT_MIB).map_err(|error| anyhow!(Refusal::from(error).describe(&name)))?;
+    let not_a_snapshot = |_| anyhow!("{name}: is not a snapshot file");
+    let SnapshotFile { version, taken } = match serde_json::from_str(&content) {
+        Err(error) if error.is_eof() => bail!("{name}: the snapshot is truncated"),
+        parsed => parsed.map_err(not_a_snapshot)?,
+    };
+    ensure!(version <= VERSION, "{name}: the snapshot has version {version}, which needs a newer mcpreap");
+    let taken = Taken::deserialize(taken).map_err(not_a_snapshot)?;
+    ensure!(taken.backend == backend, "{name}: the snapshot was taken with another --backend");
+    let is_from_here = taken.epoch == system.epoch() && taken.ticks <= system.clock().now_ticks + 1;
+    ensure!(is_from_here, "{name}: the snapshot is from another boot, machine or PID namespace");
+    Ok(taken.ticks)
+}

@@ -1,0 +1,182 @@
+//! What a process is, judged by itself alone: a server, a host, a browser or none of these.
+
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+
+use super::collect;
+use super::known::host_by_path;
+use super::witness::{Declaration, Evidence, Hint, Witness};
+use crate::config::Rules;
+use crate::hosts::Declarations;
+use crate::model::marker::Marker;
+use crate::model::text::{self, as_word, has, readable};
+use crate::model::{Launch, Position, Process, Program, any_matches};
+
+#[derive(Clone, Debug, Default)]
+pub enum Kind {
+    Server(Evidence),
+    Host(String),
+    GatewayChild {
+        marker: String,
+    },
+    /// A browser's main process.
+    Browser {
+        profile: Option<BString>,
+        used_by: ProfileUse,
+    },
+    BrowserPart,
+    CrashHandler {
+        database: Option<BString>,
+    },
+    /// Installed where only the server with these names starts programs from.
+    HelperOf(Vec<String>),
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProfileUse {
+    Mcp,
+    AnyAutomation,
+    Person,
+}
+
+impl Kind {
+    pub fn evidence(&self) -> Option<&Evidence> {
+        if let Self::Server(evidence) = self { Some(evidence) } else { None }
+    }
+
+    pub fn is_server(&self) -> bool {
+        matches!(self, Self::Server(_))
+    }
+
+    pub fn is_certain_server(&self) -> bool {
+        self.evidence().is_some_and(Evidence::is_certain)
+    }
+
+    /// Whether a row of `list` could begin or end with such a process.
+    pub fn is_candidate(&self) -> bool {
+        match self {
+            Self::Server(_) | Self::HelperOf(_) | Self::CrashHandler { .. } => true,
+            Self::Browser { used_by, .. } => *used_by != ProfileUse::Person,
+            _ => false,
+        }
+    }
+}
+
+/// As `identify`, with what only the hosts' configs and a process's environment can tell.
+pub fn identify_process(
+    process: &Process,
+    parent: Option<&Process>,
+    declarations: &Declarations,
+    rules: &Rules,
+) -> Kind {
+    let kind = identify(&process.program, process.exe.as_deref(), rules);
+    if kind.is_certain_server() || !matches!(kind, Kind::Other | Kind::Server(_)) {
+        return kind;
+    }
+    let host_cwd = parent.and_then(|parent| parent.program.cwd.as_deref());
+    let witness = match (declarations.declaring(process, host_cwd, rules), Marker::on(process)) {
+        (Some(entry), _) => Witness::Declared(Declaration::Entry(entry.clone())),
+        (_, Some(marker)) if marker.is_subject => Witness::Declared(Declaration::StartedByWrap),
+        (_, Some(_)) if !kind.is_server() && !is_kept(&process.program, rules) => {
+            Witness::Hint(Hint::OnWrappedWire)
+        }
+        _ => return kind,
+    };
+    Kind::Server(witness.into())
+}
+
+/// Stronger evidence comes first: a rule, then a name, then a path, then a file's content.
+pub fn identify(program: &Program, exe: Option<&Path>, rules: &Rules) -> Kind {
+    let launch = &program.launch;
+    // Electron starts its helpers as /proc/self/exe.
+    let key = match exe.and_then(Path::file_name) {
+        Some(exe) if launch.program == "/proc/self/exe" => text::readable_path(exe).to_ascii_lowercase(),
+        _ => launch.key(),
+    };
+    if let Some(witness) = collect::by_rule(program, rules) {
+        return Kind::Server(witness.into());
+    }
+    if let Some(host) = rules.hosts.named(&key).next().filter(|_| launch.position != Position::Task) {
+        return Kind::Host(host.name.clone());
+    }
+    if let Some(browser) = browser(launch, &key, rules) {
+        return browser;
+    }
+    let by_name =
+        collect::by_name(program, rules).map_or(Kind::Other, |witness| Kind::Server(witness.into()));
+    if by_name.is_certain_server() {
+        return by_name;
+    }
+    helper(program, exe, rules)
+        .or_else(|| gateway_child(program, rules))
+        .or_else(|| host_by_path(program, exe, rules).map(|host| Kind::Host(host.name.clone())))
+        .or_else(|| collect::by_files(program, rules).map(Kind::Server))
+        .unwrap_or(by_name)
+}
+
+fn helper(program: &Program, exe: Option<&Path>, rules: &Rules) -> Option<Kind> {
+    let own_paths = [
+        program.argv.words.first().map(|first| first.as_bstr()),
+        Some(program.launch.program.as_bstr()),
+        exe.map(as_word),
+    ];
+    let runs_from = |folder: &String| own_paths.iter().flatten().any(|own| own.contains_str(folder));
+    let helper = rules.helpers.iter().find(|helper| helper.paths.iter().any(runs_from))?;
+    (!is_kept(program, rules)).then(|| Kind::HelperOf(helper.of.clone()))
+}
+
+fn gateway_child(program: &Program, rules: &Rules) -> Option<Kind> {
+    let later_words = bstr::join(" ", program.argv.words.get(1..)?).to_ascii_lowercase();
+    let marker = rules.gateway_child_markers.iter().find(|marker| later_words.contains_str(marker))?;
+    Some(Kind::GatewayChild { marker: marker.clone() })
+}
+
+fn browser(launch: &Launch, key: &str, rules: &Rules) -> Option<Kind> {
+    let last_value = |flag: &str| text::flag_values(&launch.args, flag).last().map(BString::from);
+    let has_flag = |start: &str| launch.args.iter().any(|arg| arg.starts_with(start.as_bytes()));
+    if any_matches(&rules.browser.crash_handlers, key) {
+        return Some(Kind::CrashHandler { database: last_value("--database") });
+    }
+    any_matches(&rules.browser.programs, key).then_some(())?;
+    if has_flag("--type=") || has_flag("-contentproc") {
+        return Some(Kind::BrowserPart);
+    }
+    let profile = rules.browser.profile_flags.iter().find_map(|flag| last_value(flag));
+    let used_by = match profile.as_ref().map(readable) {
+        Some(profile) if rules.owner_of_profile(&profile).is_some() => ProfileUse::Mcp,
+        Some(profile) if any_matches(&rules.browser.automation_profiles, &profile) => {
+            ProfileUse::AnyAutomation
+        }
+        // With no window and a pipe to its parent, it holds nobody's tabs.
+        _ if has_flag("--remote-debugging-pipe") && has_flag("--headless") => ProfileUse::AnyAutomation,
+        _ => ProfileUse::Person,
+    };
+    Some(Kind::Browser { profile, used_by })
+}
+
+/// A daemon or a window that people keep, whoever happened to start it.
+pub fn is_kept(program: &Program, rules: &Rules) -> bool {
+    let (key, words) = (program.launch.key(), &program.argv.words);
+    rules
+        .kept
+        .iter()
+        .any(|kept| any_matches(&kept.programs, &key) || words.iter().any(|word| has(&kept.args, word)))
+}
+
+/// A short name for any process. An operand that may have been misread is never used: it could be a secret.
+pub fn label(process: &Process, kind: &Kind) -> String {
+    let (program, launch) = (&process.program, process.launch());
+    let is_real_script = program.source.path.is_some() || launch.script_stem().is_some();
+    match (kind, launch.position, program.argv.words.first()) {
+        (Kind::Host(name), ..) => name.clone(),
+        (Kind::Server(_), ..) | (_, Position::Module, _) => launch.name.clone(),
+        (_, Position::Script, _) if is_real_script => launch.name.clone(),
+        (.., Some(first)) => {
+            text::basename(&readable(first)).trim_start_matches('-').trim_end_matches(':').to_owned()
+        }
+        (.., None) => process.stat.comm.clone(),
+    }
+}

@@ -1,0 +1,110 @@
+//! Every server that the hosts' configs declare, indexed so that any process can be looked up.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::collect::HostConfig;
+use super::entry::Entry;
+use super::matching::{Fit, fit};
+use super::signature::{Signature, key};
+use crate::config::Rules;
+use crate::model::{Position, Process, Program, Uid, text};
+
+#[derive(Debug, Default)]
+pub struct Declarations {
+    pub configs: Vec<HostConfig>,
+    /// Where a config was looked for in vain.
+    pub absent: Vec<PathBuf>,
+    signatures: Vec<Signature>,
+    by_key: HashMap<String, Vec<usize>>,
+    /// Signatures whose program's name is itself a placeholder.
+    keyless: Vec<usize>,
+}
+
+impl Declarations {
+    pub fn add(&mut self, config: HostConfig, signatures: Vec<Signature>) {
+        self.configs.push(config);
+        for signature in
+            signatures.into_iter().filter(|signature| signature.launch.position != Position::Nothing)
+        {
+            let index = self.signatures.len();
+            if signature.name.is_wild() {
+                self.keyless.push(index);
+            }
+            for key in signature.keys() {
+                self.by_key.entry(key).or_default().push(index);
+            }
+            self.signatures.push(signature);
+        }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.configs.iter().flat_map(|config| &config.entries)
+    }
+
+    /// Cheap, and never wrong when it says no.
+    pub fn may_declare(&self, program: &Program) -> bool {
+        !self.by_key.is_empty() && keys_of(program).any(|key| self.by_key.contains_key(&key))
+    }
+
+    /// An entry that is sure enough of this process to make a server of it.
+    pub fn declaring(
+        &self,
+        process: &Process,
+        host_cwd: Option<&Path>,
+        rules: &Rules,
+    ) -> Option<&Arc<Entry>> {
+        self.fits(process, host_cwd, rules).find(|(fit, _)| *fit > Fit::Loose).map(|(_, entry)| entry)
+    }
+
+    /// The entries that fit a recognised server best. `chain` runs from its topmost launcher down to it.
+    pub fn naming(&self, chain: &[Arc<Process>], host_cwd: Option<&Path>, rules: &Rules) -> Vec<Arc<Entry>> {
+        let Some(leaf) = chain.last() else { return Vec::new() };
+        let mut best =
+            chain.iter().flat_map(|link| self.fits(link, host_cwd, rules)).max_set_by_key(|(fit, _)| *fit);
+        // A wiped title fits every entry of its package, but a launcher above it may still show the arguments.
+        if chain.len() > 1 && leaf.program.argv.retitled {
+            best.retain(|(fit, _)| *fit > Fit::Loose);
+        }
+        let mut entries =
+            best.into_iter().map(|(_, entry)| entry.clone()).unique_by(Arc::as_ptr).collect_vec();
+        // Only a process that shows some entry's variables can speak against the others.
+        if entries.iter().any(|entry| !entry.env.is_empty() && has_variables_of(leaf, entry)) {
+            entries.retain(|entry| has_variables_of(leaf, entry));
+        }
+        entries
+    }
+
+    /// The entries of this user that run one of these packages or programs.
+    pub fn running_any_of(&self, programs: &[String], user: Uid) -> impl Iterator<Item = &Arc<Entry>> {
+        let running = self.signatures.iter().filter(|signature| programs.contains(&signature.launch.name));
+        running.map(|signature| &signature.entry).filter(move |entry| entry.applies_to(user))
+    }
+
+    fn fits<'a>(
+        &'a self,
+        process: &Process,
+        host_cwd: Option<&Path>,
+        rules: &Rules,
+    ) -> impl Iterator<Item = (Fit, &'a Arc<Entry>)> {
+        let keyed = keys_of(&process.program).filter_map(|key| self.by_key.get(&key)).flatten();
+        let signatures =
+            keyed.chain(&self.keyless).sorted_unstable().dedup().map(|&index| &self.signatures[index]);
+        signatures
+            .filter_map(move |signature| Some((fit(signature, process, host_cwd, rules)?, &signature.entry)))
+    }
+}
+
+fn has_variables_of(process: &Process, entry: &Entry) -> bool {
+    let mut literal = entry.env.iter().filter(|(_, value)| !value.contains(['$', '{', '~']));
+    literal.all(|(name, value)| process.variable(name).is_some_and(|own| own == value))
+}
+
+fn keys_of(program: &Program) -> impl Iterator<Item = String> {
+    let file = program.source.path.as_ref().map(text::readable_path);
+    let package = program.source.package().or(program.launch.installed_package());
+    [Some(key(&program.launch.name)), file.as_deref().map(key), package.map(key)].into_iter().flatten()
+}

@@ -1,0 +1,137 @@
+//! One declared server, read from an entry in any host's dialect.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::origin::Origin;
+use super::pattern::Pattern;
+use super::placeholders;
+use crate::model::Uid;
+
+/// Reads the environment of a process.
+pub type Variables<'a> = &'a dyn Fn(&str) -> Option<Pattern>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub name: String,
+    /// Other names that its host knows it by.
+    pub aliases: Vec<String>,
+    /// The command and its arguments, with their placeholders. Empty for a remote server.
+    pub words: Vec<String>,
+    pub cwd: Option<String>,
+    pub env: Vec<(String, String)>,
+    pub disabled: bool,
+    /// It has a URL, with or without a command that starts what is behind it.
+    pub has_url: bool,
+    pub origin: Arc<Origin>,
+    pub hosts: Vec<String>,
+    /// Whose processes it names. `None` is anyone's.
+    pub user: Option<Uid>,
+    pub project: Option<PathBuf>,
+    pub profile: Option<String>,
+}
+
+impl Entry {
+    /// Fills `blank` from `value`, if that declares a server.
+    pub fn parse(name: &str, value: &Value, blank: &Self) -> Option<Self> {
+        let mut places = [value, &value["transport"], &value["config"]].into_iter();
+        let fields = places.find(|place| declares(place)).filter(|fields| fields["type"] != "command")?;
+        let env = field(fields, &["env", "environment", "envs"]).as_object().into_iter().flatten();
+        Some(Self {
+            name: name.to_owned(),
+            aliases: Vec::from_iter(scalar(&value["name"]).filter(|own| own != name)),
+            words: words(fields)?,
+            has_url: has_url(fields),
+            cwd: scalar(field(fields, &["cwd", "workingDirectory"])),
+            env: env.filter_map(|(name, value)| Some((name.clone(), scalar(value)?))).collect(),
+            disabled: value["disabled"] == true || value["enabled"] == false,
+            ..blank.clone()
+        })
+    }
+
+    /// A command with spaces is a path with a space in it, or a whole command line.
+    pub fn command_lines(&self) -> Vec<Vec<String>> {
+        let Some((command, args)) = self.words.split_first() else { return Vec::new() };
+        let line = shlex::split(command).filter(|_| command.contains(char::is_whitespace));
+        let as_path = (line.is_none() || command.contains('/')).then(|| self.words.clone());
+        line.map(|line| [&line, args].concat()).into_iter().chain(as_path).collect()
+    }
+
+    /// Expands a word that locates the program.
+    pub fn resolve(&self, word: &str, variables: Variables<'_>) -> Pattern {
+        placeholders::expand(word, &|name, default| {
+            self.known_value(name, variables).or_else(|| variables(name)).or(default.map(Pattern::literal))
+        })
+    }
+
+    fn known_value(&self, name: &str, variables: Variables<'_>) -> Option<Pattern> {
+        let (home, project) = (self.origin.home.as_deref(), self.project.as_deref());
+        match name {
+            "HOME" | "userHome" => Some(Pattern::of_path(home?)),
+            "DESKTOP" => Some(Pattern::of_path(&home?.join("Desktop"))),
+            "DOCUMENTS" => Some(Pattern::of_path(&home?.join("Documents"))),
+            "DOWNLOADS" => Some(Pattern::of_path(&home?.join("Downloads"))),
+            "workspaceFolder" | "workspaceRoot" | "workspacePath" | "CLAUDE_PROJECT_DIR" | "PWD" => {
+                project.map(Pattern::of_path).or_else(|| variables("PWD"))
+            }
+            "workspaceFolderBasename" => Some(Pattern::of_path(project?.file_name()?.as_ref())),
+            "CLAUDE_PLUGIN_ROOT" | "PLUGIN_ROOT" | "extensionPath" | "__dirname" => {
+                Some(self.origin.plugin.as_ref()?.any_version.clone())
+            }
+            _ => None,
+        }
+    }
+
+    pub fn applies_to(&self, uid: Uid) -> bool {
+        self.user.is_none_or(|user| user == uid)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.name).chain(&self.aliases)
+    }
+}
+
+/// Whether these fields are an entry, and not a map of entries that happen to have such names.
+pub fn declares(fields: &Value) -> bool {
+    let is_command = |value: &Value| value.is_string() || value.is_array() || value["path"].is_string();
+    is_command(&fields["command"]) || is_command(&fields["cmd"]) || has_url(fields)
+}
+
+fn has_url(fields: &Value) -> bool {
+    ["url", "httpUrl", "serverUrl", "uri"]
+        .iter()
+        .any(|key| fields[key].as_str().is_some_and(|url| !url.is_empty()))
+}
+
+/// Zed keeps the fields inside `command`, and Claude Desktop may override them for a platform.
+fn field<'a>(fields: &'a Value, keys: &[&str]) -> &'a Value {
+    let platform = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+    let layers = [&fields["command"], &fields["platform_overrides"][platform], fields];
+    let mut values = layers.into_iter().flat_map(|layer| keys.iter().map(|key| &layer[key]));
+    values.find(|value| !value.is_null()).unwrap_or(&Value::Null)
+}
+
+/// `None` if the command is blank.
+fn words(fields: &Value) -> Option<Vec<String>> {
+    let mut words: Vec<String> = match field(fields, &["command", "cmd"]) {
+        Value::Array(words) => words.iter().filter_map(scalar).collect(),
+        command => Vec::from_iter(scalar(command).or(scalar(&command["path"]))),
+    };
+    match (words.first(), field(fields, &["args"])) {
+        (None, _) => {}
+        (Some(command), _) if command.trim().is_empty() => return None,
+        (_, Value::Array(args)) => words.extend(args.iter().filter_map(scalar)),
+        (_, line) => words.extend(scalar(line).and_then(|line| shlex::split(&line)).unwrap_or_default()),
+    }
+    Some(words)
+}
+
+pub fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,24 @@
+//! The hosts' config files: where they are, what they declare, and which process an entry means.
+//!
+//! No code here is about one host. A host is a row of `config/rules.toml`, and every file is read
+//! as leniently as any host would read it.
+
+pub mod clues;
+mod collect;
+mod declarations;
+mod document;
+mod entry;
+mod matching;
+mod origin;
+mod pattern;
+mod placeholders;
+pub mod search;
+mod signature;
+mod store;
+
+pub use self::collect::{HostConfig, profile_at};
+pub use self::declarations::Declarations;
+pub use self::entry::Entry;
+pub use self::origin::{Content, Origin};
+pub use self::signature::Signature;
+pub use self::store::Store;

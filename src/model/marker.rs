@@ -1,0 +1,43 @@
+//! The variables by which `wrap` leaves a server its name, in case `wrap` itself is killed.
+//!
+//! Every descendant inherits them, so they say which one process, and which wire, they are about.
+
+use super::process::{Pid, Process, ProcessId};
+use super::text::readable;
+use super::wire::Handle;
+
+pub const NAME: &str = "MCPREAP_WRAP_NAME";
+pub const SCOPE: &str = "MCPREAP_WRAP_SCOPE";
+/// `PID:START_TICKS:STDIN_INODE`
+pub const SUBJECT: &str = "MCPREAP_WRAP_SUBJECT";
+
+pub struct Marker {
+    pub name: String,
+    pub scope: Option<String>,
+    /// This is the very process that `wrap` started, and not one that shares its wire.
+    pub is_subject: bool,
+}
+
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the Linux supervisor leaves a marker"))]
+pub fn subject(process: ProcessId, stdin: Handle) -> String {
+    format!("{}:{}:{stdin}", process.pid, process.start_ticks)
+}
+
+impl Marker {
+    /// The marker in the process's environment, if it is about this process or its wire.
+    pub fn on(process: &Process) -> Option<Self> {
+        let subject = readable(process.variable(SUBJECT)?);
+        let mut fields = subject.split(':');
+        let pid: Pid = fields.next()?.parse().ok()?;
+        let start_ticks: u64 = fields.next()?.parse().ok()?;
+        let stdin: Handle = fields.next()?.parse().ok()?;
+        let is_subject = process.status.inner_pid.unwrap_or(process.pid()) == pid
+            && process.id().start_ticks == start_ticks;
+        let is_on_wire = process.ends().any(|end| end.handle() == stdin);
+        (is_subject || is_on_wire).then_some(Self {
+            name: readable(process.variable(NAME)?),
+            scope: process.variable(SCOPE).map(readable),
+            is_subject,
+        })
+    }
+}

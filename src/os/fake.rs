@@ -1,0 +1,258 @@
+//! A machine in memory, for tests. As in a kernel, a pipe is live while anyone holds its other end.
+//! As on macOS, the two ends have different handles.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::system::{Glance, System, Vantage};
+use super::users;
+use crate::model::*;
+
+pub const INIT: Pid = 1;
+
+#[derive(Clone, Default)]
+struct FakeProcess {
+    stat: Stat,
+    argv: Vec<bstr::BString>,
+    cwd: PathBuf,
+    environ: Vec<(String, String)>,
+    descriptors: Vec<Descriptor>,
+    hides_descriptors: bool,
+}
+
+#[derive(Clone)]
+pub struct Fake {
+    pub caller: Pid,
+    rows: BTreeMap<Pid, FakeProcess>,
+    sockets: HashMap<Handle, Socket>,
+    /// Held by processes that nobody can see.
+    hidden_ends: HashSet<End>,
+    last_handle: Handle,
+    readings: Arc<AtomicU64>,
+}
+
+/// Who has the far end of a pipe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    Nobody,
+    Parent,
+    Process(Pid),
+    Hidden,
+}
+
+/// A process that has just been started.
+pub struct Started<'a> {
+    fake: &'a mut Fake,
+    pub pid: Pid,
+}
+
+impl Fake {
+    pub fn new() -> Self {
+        let mut fake = Self {
+            caller: INIT,
+            rows: BTreeMap::new(),
+            sockets: HashMap::new(),
+            hidden_ends: HashSet::new(),
+            last_handle: 0,
+            readings: Arc::default(),
+        };
+        fake.start(0, "/sbin/init").daemon();
+        fake.caller = fake.start(INIT, "mcpreap").daemon().pid;
+        fake
+    }
+
+    /// The child has its parent's stdio, group, session and directory.
+    pub fn start(&mut self, parent: Pid, line: &str) -> Started<'_> {
+        let pid = self.rows.keys().last().map_or(INIT, |last| last + 1);
+        let mut row = self
+            .rows
+            .get(&parent)
+            .cloned()
+            .unwrap_or(FakeProcess { cwd: "/srv".into(), ..FakeProcess::default() });
+        row.argv = text::split_shell_words(line.as_bytes()).unwrap();
+        row.descriptors.retain(|descriptor| descriptor.number <= 2);
+        row.hides_descriptors = false;
+        row.stat.id = ProcessId { pid, start_ticks: 100 * pid as u64 };
+        row.stat.parent = parent;
+        row.stat.comm = text::basename(&text::readable(&row.argv[0])).chars().take(15).collect();
+        row.stat.cpu = Duration::from_secs(pid as u64);
+        self.rows.insert(pid, row);
+        Started { fake: self, pid }
+    }
+
+    /// Adopted by init, with nobody on its wire.
+    pub fn orphan(&mut self, line: &str) -> Started<'_> {
+        self.start(INIT, line).session().wire(Holder::Nobody, Holder::Nobody)
+    }
+
+    /// On a wire that its parent holds.
+    pub fn serve(&mut self, parent: Pid, line: &str) -> Started<'_> {
+        self.start(parent, line).wire(Holder::Parent, Holder::Parent)
+    }
+
+    fn hold(&mut self, pid: Pid, number: Option<i32>, opened: Opened) {
+        let descriptors = &mut self.rows.get_mut(&pid).unwrap().descriptors;
+        let number = number.unwrap_or(10 + descriptors.len() as i32);
+        descriptors.retain(|descriptor| descriptor.number != number);
+        descriptors.push(Descriptor { number, opened });
+    }
+
+    fn socket(&mut self, holder: Pid, socket: Socket) -> Handle {
+        self.last_handle += 1;
+        self.sockets.insert(self.last_handle, socket);
+        self.hold(holder, None, Opened::End(End::Socket(self.last_handle)));
+        self.last_handle
+    }
+}
+
+impl Started<'_> {
+    fn row(&mut self) -> &mut FakeProcess {
+        self.fake.rows.get_mut(&self.pid).unwrap()
+    }
+
+    pub fn pipe(mut self, number: i32, direction: Direction, holder: Holder) -> Self {
+        self.fake.last_handle += 2;
+        let near = End::Pipe { handle: self.fake.last_handle - 1, peer: self.fake.last_handle, direction };
+        let far = Wires::default().far_end(near).unwrap();
+        self.fake.hold(self.pid, Some(number), Opened::End(near));
+        let parent = self.row().stat.parent;
+        match holder {
+            Holder::Nobody => {}
+            Holder::Parent => self.fake.hold(parent, None, Opened::End(far)),
+            Holder::Process(pid) => self.fake.hold(pid, None, Opened::End(far)),
+            Holder::Hidden => _ = self.fake.hidden_ends.insert(far),
+        }
+        self
+    }
+
+    pub fn wire(self, writer: Holder, reader: Holder) -> Self {
+        self.pipe(0, Direction::In, writer).pipe(1, Direction::Out, reader)
+    }
+
+    pub fn open(self, number: i32, opened: Opened) -> Self {
+        self.fake.hold(self.pid, Some(number), opened);
+        self
+    }
+
+    pub fn session(mut self) -> Self {
+        let pid = self.pid;
+        (self.row().stat.group, self.row().stat.session) = (pid, pid);
+        self
+    }
+
+    pub fn daemon(self) -> Self {
+        self.session().open(0, Opened::Null).open(1, Opened::Null).open(2, Opened::Null)
+    }
+
+    pub fn terminal(mut self) -> Self {
+        self.row().stat.terminal = Some(self.pid);
+        let terminal = Opened::Terminal("/dev/pts/1".into());
+        self.session().open(0, terminal.clone()).open(1, terminal)
+    }
+
+    pub fn within(mut self, folder: impl AsRef<Path>) -> Self {
+        self.row().cwd = folder.as_ref().to_owned();
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.row().environ.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    pub fn listens(self, port: u16, client: Option<Pid>) -> Self {
+        let client = client.map(|client| self.fake.socket(client, Socket::Tcp { remote_port: port }));
+        let clients = client.into_iter().map(Some).collect();
+        self.fake.socket(self.pid, Socket::Listener { address: Address::Port(port), clients });
+        self
+    }
+
+    pub fn hides_descriptors(mut self) -> Self {
+        self.row().hides_descriptors = true;
+        self
+    }
+
+    pub fn zombie(mut self) -> Self {
+        self.row().stat.run_state = RunState::Zombie;
+        self.row().argv.clear();
+        self.hides_descriptors()
+    }
+}
+
+impl System for Fake {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { wires: true, cgroups: false, run_times: false }
+    }
+
+    fn vantage(&self) -> Vantage {
+        Vantage { own_pid: Some(self.caller), foreign_table: false }
+    }
+
+    fn clock(&self) -> Clock {
+        // `snapshot` waits for the next tick.
+        Clock { now_ticks: 60_000 + self.readings.fetch_add(1, Ordering::Relaxed), ticks_per_second: 100 }
+    }
+
+    fn epoch(&self) -> String {
+        "a fake boot".to_owned()
+    }
+
+    fn pids(&self) -> Result<Vec<Pid>> {
+        Ok(self.rows.keys().copied().collect())
+    }
+
+    fn glance(&self, pid: Pid) -> Option<Glance> {
+        let row = self.rows.get(&pid)?;
+        let cwd = Some(row.cwd.clone());
+        Some(Glance {
+            argv: Argv::new(row.argv.clone(), |_| false),
+            uid: users::own_uid(),
+            cwd,
+            may_be_tagged: true,
+        })
+    }
+
+    fn stat(&self, pid: Pid) -> std::io::Result<Option<Stat>> {
+        Ok(self.rows.get(&pid).map(|row| row.stat.clone()))
+    }
+
+    fn status(&self, stat: &Stat) -> Option<Status> {
+        Some(Status { uid: users::own_uid(), memory_bytes: (stat.id.pid as u64) << 20, inner_pid: None })
+    }
+
+    fn group(&self, pid: Pid) -> Option<Pid> {
+        Some(self.rows.get(&pid)?.stat.group)
+    }
+
+    fn exe(&self, _pid: Pid) -> Option<PathBuf> {
+        None
+    }
+
+    fn environ(&self, pid: Pid) -> Option<Environ> {
+        Some(Environ::from_pairs(self.rows.get(&pid)?.environ.clone()))
+    }
+
+    fn descriptors(&self, pid: Pid) -> Option<Descriptors> {
+        let row = self.rows.get(&pid).filter(|row| !row.hides_descriptors)?;
+        Some(Descriptors(row.descriptors.clone()))
+    }
+
+    fn probe_pipe(&self, _pid: Pid, descriptor: &Descriptor) -> Liveness {
+        let far = Wires::default().far_end(descriptor.opened.end().unwrap()).unwrap();
+        let mut held = self.rows.values().flat_map(|row| &row.descriptors);
+        if self.hidden_ends.contains(&far) || held.any(|held| held.opened.end() == Some(far)) {
+            Liveness::Live
+        } else {
+            Liveness::Dead
+        }
+    }
+
+    fn sockets(&self, _holders: &HashMap<Handle, Pid>) -> HashMap<Handle, Socket> {
+        self.sockets.clone()
+    }
+}

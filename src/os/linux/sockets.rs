@@ -1,0 +1,141 @@
+//! Tells what each socket is: a stream, a listener with its clients, or a TCP connection.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+
+use bstr::BString;
+use procfs::net::{TcpNetEntries, TcpNetEntry, TcpState, UnixNetEntries, UnixState as TableState};
+use procfs::{FromBufRead, FromBufReadSI};
+
+use super::proc_dir::ProcDir;
+use super::unix_diag::{UnixDiag, UnixSocket, UnixState};
+use crate::model::{Address, Handle, Pid, Socket, text};
+
+pub fn describe(proc: &ProcDir, holders: &HashMap<Handle, Pid>) -> HashMap<Handle, Socket> {
+    let mut described = HashMap::new();
+    if holders.is_empty() {
+        return described;
+    }
+    let diag = UnixDiag::open().ok();
+    let dump = diag.as_ref().and_then(|diag| diag.all().ok()).unwrap_or_default();
+    let unix: HashMap<Handle, &UnixSocket> = dump.iter().map(|socket| (socket.inode, socket)).collect();
+    let mut namespaces: HashMap<Option<(u64, u64)>, Option<Tables>> = HashMap::new();
+    for (&inode, &pid) in holders {
+        let socket = if let Some(socket) = unix.get(&inode) {
+            describe_unix(socket, &unix)
+        } else if let Some(socket) = diag.as_ref().and_then(|diag| diag.one(inode)) {
+            describe_unix(&socket, &unix)
+        } else {
+            let tables = namespaces.entry(proc.identity(&format!("{pid}/ns/net"))).or_default();
+            if tables.is_none() {
+                *tables = Tables::read(proc, pid);
+            }
+            tables.as_ref().map_or(Some(Socket::Unreadable), |tables| tables.describe(inode))
+        };
+        described.extend(socket.map(|socket| (inode, socket)));
+    }
+    described
+}
+
+fn describe_unix(socket: &UnixSocket, all: &HashMap<Handle, &UnixSocket>) -> Option<Socket> {
+    match socket.state {
+        UnixState::Connected { peer, can_receive, can_send } => {
+            let dialled = peer.and_then(|peer| all.get(&peer)).and_then(|peer| peer.name.clone());
+            Some(Socket::Stream { peer, can_receive, can_send, dialled })
+        }
+        UnixState::Listening { queued_clients } => {
+            let accepted = all.values().filter(|other| other.name == socket.name);
+            let mut clients: Vec<Option<Handle>> = accepted
+                .filter_map(|other| match other.state {
+                    UnixState::Connected { peer: Some(peer), .. } => Some(Some(peer)),
+                    _ => None,
+                })
+                .collect();
+            clients.extend((queued_clients > 0).then_some(None));
+            Some(Socket::Listener {
+                address: Address::Path(socket.name.clone().unwrap_or_default()),
+                clients,
+            })
+        }
+        UnixState::Other => None,
+    }
+}
+
+/// The text tables of one network namespace, which anyone who can see a member may read.
+struct Tables {
+    tcp: Vec<TcpNetEntry>,
+    tcp_by_inode: HashMap<Handle, usize>,
+    /// Unix sockets with a name, and whether each is connected.
+    named_unix: HashMap<Handle, (BString, bool)>,
+}
+
+impl Tables {
+    fn read(proc: &ProcDir, pid: Pid) -> Option<Self> {
+        let table = |name: &str| proc.read(&format!("{pid}/net/{name}")).ok().map(text::readable);
+        let tcp_table =
+            |text: String| TcpNetEntries::from_buf_read(text.as_bytes(), procfs::current_system_info()).ok();
+        let mut tcp = tcp_table(table("tcp")?)?.0;
+        if let Some(text) = table("tcp6") {
+            tcp.extend(tcp_table(text)?.0);
+        }
+        // A name with a line break in it makes a line that is no entry.
+        let unix = table("unix")?;
+        let entries = unix.lines().skip(1).filter_map(|line| {
+            UnixNetEntries::from_buf_read(format!("heading\n{line}\n").as_bytes()).ok()?.0.pop()
+        });
+        let named_unix = entries
+            .filter(|entry| i32::from(entry.socket_type) != nix::libc::SOCK_DGRAM)
+            .filter_map(|entry| {
+                Some((
+                    entry.inode,
+                    (text::as_word(&entry.path?).to_owned(), entry.state == TableState::CONNECTED),
+                ))
+            })
+            .collect();
+        let tcp_by_inode = tcp.iter().enumerate().map(|(index, entry)| (entry.inode, index)).collect();
+        Some(Self { tcp, tcp_by_inode, named_unix })
+    }
+
+    fn describe(&self, inode: Handle) -> Option<Socket> {
+        if let Some((path, connected)) = self.named_unix.get(&inode) {
+            // This table gives no peers, so whoever is connected counts as a stranger.
+            let clients = connected.then_some(None).into_iter().collect();
+            return Some(Socket::Listener { address: Address::Path(path.clone()), clients });
+        }
+        let entry = &self.tcp[*self.tcp_by_inode.get(&inode)?];
+        Some(match entry.state {
+            TcpState::Listen => Socket::Listener {
+                address: Address::Port(entry.local_address.port()),
+                clients: self.clients_of(entry.local_address),
+            },
+            _ => Socket::Tcp { remote_port: entry.remote_address.port() },
+        })
+    }
+
+    fn clients_of(&self, listener: SocketAddr) -> Vec<Option<Handle>> {
+        let same = |a: SocketAddr, b: SocketAddr| {
+            a.port() == b.port() && a.ip().to_canonical() == b.ip().to_canonical()
+        };
+        let accepted = self.tcp.iter().filter(|entry| {
+            entry.local_address.port() == listener.port()
+                && (listener.ip().is_unspecified() || same(entry.local_address, listener))
+        });
+        accepted
+            .filter_map(|entry| {
+                let is_reverse = |other: &&TcpNetEntry| {
+                    same(other.local_address, entry.remote_address)
+                        && same(other.remote_address, entry.local_address)
+                };
+                let client = || {
+                    self.tcp.iter().find(is_reverse).map(|client| client.inode).filter(|&inode| inode != 0)
+                };
+                match entry.state {
+                    TcpState::Established | TcpState::SynRecv => Some(client()),
+                    // A client that has only finished sending still waits for its answer.
+                    TcpState::CloseWait => client().map(Some),
+                    _ => None,
+                }
+            })
+            .collect()
+    }
+}

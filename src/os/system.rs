@@ -1,0 +1,103 @@
+//! What a back end has to answer.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::model::{
+    Argv, Capabilities, Cgroup, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Pid, ProcessId,
+    RunState, Socket, Stat, Status, Uid,
+};
+
+/// Where this process looks from.
+#[derive(Clone, Copy, Debug)]
+pub struct Vantage {
+    pub own_pid: Option<Pid>,
+    /// The process table belongs to another PID namespace, so its numbers must not be signalled.
+    pub foreign_table: bool,
+}
+
+/// The little that is read of every process.
+#[derive(Clone, Debug, Default)]
+pub struct Glance {
+    pub argv: Argv,
+    pub uid: Uid,
+    pub cwd: Option<PathBuf>,
+    /// False only if the process surely lacks the inheritable tag that a supervisor sets.
+    pub may_be_tagged: bool,
+}
+
+/// `None` means gone, denied or beyond this back end, never "empty".
+pub trait System: Send + Sync {
+    fn capabilities(&self) -> Capabilities;
+    fn vantage(&self) -> Vantage;
+    fn clock(&self) -> Clock;
+    /// Names the boot and the PID namespace: start ticks compare only within one epoch.
+    fn epoch(&self) -> String;
+    fn pids(&self) -> Result<Vec<Pid>>;
+    fn glance(&self, pid: Pid) -> Option<Glance>;
+    /// Always fresh. `Ok(None)` is proof that the process is gone.
+    fn stat(&self, pid: Pid) -> io::Result<Option<Stat>>;
+    fn status(&self, stat: &Stat) -> Option<Status>;
+    fn group(&self, pid: Pid) -> Option<Pid>;
+    fn exe(&self, pid: Pid) -> Option<PathBuf>;
+    fn environ(&self, pid: Pid) -> Option<Environ>;
+
+    /// Changes whenever any of its threads has run, and so with any I/O too.
+    fn run_time(&self, _pid: Pid) -> Option<Duration> {
+        None
+    }
+    fn children(&self, _parent: &Stat) -> Option<Vec<Pid>> {
+        None
+    }
+    /// Where the process's files are, if its root directory is not ours.
+    fn foreign_root(&self, _pid: Pid) -> Option<PathBuf> {
+        None
+    }
+    fn cgroups(&self, _pid: Pid) -> Vec<Cgroup> {
+        Vec::new()
+    }
+    fn descriptors(&self, _pid: Pid) -> Option<Descriptors> {
+        None
+    }
+    fn probe_pipe(&self, _pid: Pid, _descriptor: &Descriptor) -> Liveness {
+        Liveness::Unknown
+    }
+    /// Describes each socket, given a process that holds it.
+    fn sockets(&self, _holders: &HashMap<Handle, Pid>) -> HashMap<Handle, Socket> {
+        HashMap::new()
+    }
+    /// Whether other users' processes are hidden altogether.
+    fn hides_processes(&self) -> bool {
+        false
+    }
+    /// `Ok(None)` if the process has died, even if its PID lives on.
+    fn run_state(&self, process: ProcessId) -> io::Result<Option<RunState>> {
+        let stat = self.stat(process.pid)?.filter(|stat| stat.id == process);
+        Ok(stat.map(|stat| stat.run_state).filter(|run_state| *run_state != RunState::Zombie))
+    }
+    fn is_alive(&self, process: ProcessId) -> bool {
+        matches!(self.run_state(process), Ok(Some(_)))
+    }
+    /// Those of `groups` that still have a member.
+    fn populated(&self, groups: &HashSet<Pid>) -> HashSet<Pid> {
+        groups.iter().copied().filter(|&group| has_member(group)).collect()
+    }
+}
+
+/// getpriority asks about a whole group at one instant without signalling it.
+fn has_member(group: Pid) -> bool {
+    let group = rustix::process::Pid::from_raw(group);
+    group.is_some() && rustix::process::getpriority_pgrp(group) != Err(rustix::io::Errno::SRCH)
+}
+
+pub fn process_group(pid: Pid) -> Option<Pid> {
+    nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid))).ok().map(nix::unistd::Pid::as_raw)
+}
+
+pub fn own_pid() -> Pid {
+    std::process::id().cast_signed()
+}

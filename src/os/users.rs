@@ -1,0 +1,59 @@
+//! User accounts.
+
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use crate::model::{Uid, text};
+
+pub struct UserRecord {
+    pub uid: Uid,
+    pub name: String,
+    pub home: PathBuf,
+}
+
+/// A static glibc can crash when it loads a name service's module, so it keeps to /etc/passwd.
+const HAS_NAME_SERVICES: bool = !cfg!(all(target_env = "gnu", target_feature = "crt-static"));
+
+pub fn own_uid() -> Uid {
+    nix::unistd::geteuid().as_raw()
+}
+
+pub fn by_uid(uid: Uid) -> Option<UserRecord> {
+    if HAS_NAME_SERVICES {
+        nix::unistd::User::from_uid(uid.into()).ok()?.map(UserRecord::from)
+    } else {
+        local_accounts().into_iter().find(|account| account.uid == uid)
+    }
+}
+
+/// The UID for a login name or a number.
+pub fn resolve(user: &str) -> Option<Uid> {
+    let account = if HAS_NAME_SERVICES {
+        nix::unistd::User::from_name(user).ok().flatten().map(UserRecord::from)
+    } else {
+        local_accounts().into_iter().find(|account| account.name == user)
+    };
+    account.map(|account| account.uid).or_else(|| user.parse().ok())
+}
+
+pub fn own_home() -> Option<PathBuf> {
+    let from_environment = std::env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
+    from_environment.or_else(|| by_uid(own_uid()).map(|account| account.home))
+}
+
+fn local_accounts() -> Vec<UserRecord> {
+    std::fs::read("/etc/passwd").unwrap_or_default().lines().filter_map(parse_account).collect()
+}
+
+fn parse_account(line: &[u8]) -> Option<UserRecord> {
+    let [name, _, uid, _, _, home, ..] = line.split_str(":").collect::<Vec<_>>()[..] else { return None };
+    let uid = uid.to_str().ok()?.parse().ok()?;
+    Some(UserRecord { uid, name: text::readable(name), home: text::as_path(home).to_owned() })
+}
+
+impl From<nix::unistd::User> for UserRecord {
+    fn from(user: nix::unistd::User) -> Self {
+        Self { uid: user.uid.as_raw(), name: user.name, home: user.dir }
+    }
+}

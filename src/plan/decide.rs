@@ -1,0 +1,148 @@
+//! Why a process is ended or spared. Every command asks `decide`, and nothing else makes a target.
+
+use super::policy::{Include, Mandate, Policy};
+use crate::evidence::Confidence;
+use crate::model::{Liveness, Process, any_matches};
+use crate::verdict::{Apart, Server, State};
+
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// A server that the command has selected.
+    Server(&'a Server),
+    /// All that is below `run` or `wrap`, with the server that `wrap` started.
+    Supervised(Option<&'a Server>),
+    /// One process in a tree that is to be ended.
+    Part { process: &'a Process, label: &'a str, apart: Option<Apart>, top_of: Option<&'a Server> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    End(EndReason),
+    Spare(SpareReason),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EndReason {
+    Orphan,
+    /// The operator gave these options.
+    Included(Include),
+    /// Its job is over, and only the job's log reads its output.
+    OutlivedItsJob,
+    /// `run --all`.
+    LeftByJob,
+    WrapIsOver,
+    PartOfTree,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpareReason {
+    Dead,
+    HoldsCaller,
+    Protected,
+    MayBeProtected,
+    Excluded,
+    SeveralScopes,
+    /// `watch` has not seen it orphaned for long enough.
+    Unsettled,
+    /// These options would end it.
+    Needs(Include),
+    /// `run --all` would end it.
+    NeedsAll,
+    Apart(Apart),
+    NotSelected,
+    NoServer,
+}
+
+pub fn decide(subject: Subject<'_>, policy: &Policy) -> Decision {
+    if let Some(reason) = veto(subject, policy) {
+        return Decision::Spare(reason);
+    }
+    match (subject, &policy.mandate) {
+        (Subject::Server(server), _) => by_state(server, policy),
+        (Subject::Supervised(_), Mandate::Wrap) => Decision::End(EndReason::WrapIsOver),
+        (Subject::Supervised(_), _) => with_consent(Include::SUSPECT, policy),
+        (Subject::Part { apart: None, .. }, _) => Decision::End(EndReason::PartOfTree),
+        (Subject::Part { apart: Some(apart), .. }, _) => match with_consent(Include::SUSPECT, policy) {
+            Decision::End(reason) if apart.is_suspect() => Decision::End(reason),
+            _ => Decision::Spare(SpareReason::Apart(apart)),
+        },
+    }
+}
+
+/// What no option overrides.
+fn veto(subject: Subject<'_>, policy: &Policy) -> Option<SpareReason> {
+    match subject {
+        Subject::Server(server) if policy.selection.is_in_doubt(server) => Some(SpareReason::SeveralScopes),
+        Subject::Server(server) if server.tree.everyone().any(|part| policy.is_untouchable(part)) => {
+            Some(SpareReason::HoldsCaller)
+        }
+        Subject::Server(server) => {
+            let may_be_protected = server.names.configured.is_empty() && policy.is_in_blind_spot(&server.top);
+            veto_by_name(server, policy).or(may_be_protected.then_some(SpareReason::MayBeProtected))
+        }
+        Subject::Supervised(server) => veto_by_name(server?, policy),
+        Subject::Part { process, .. } if policy.is_untouchable(process) => Some(SpareReason::HoldsCaller),
+        Subject::Part { process, label, top_of, .. } => {
+            let is_named = [label, &process.launch().name]
+                .iter()
+                .any(|name| any_matches(&policy.selection.excluded, name));
+            let is_excluded = is_named && matches!(policy.mandate, Mandate::Job { all: true, .. });
+            top_of
+                .and_then(|server| veto_by_name(server, policy))
+                .or(is_excluded.then_some(SpareReason::Excluded))
+        }
+    }
+}
+
+fn veto_by_name(server: &Server, policy: &Policy) -> Option<SpareReason> {
+    if server.is_protected {
+        return Some(SpareReason::Protected);
+    }
+    policy.selection.excludes(server).then_some(SpareReason::Excluded)
+}
+
+fn by_state(server: &Server, policy: &Policy) -> Decision {
+    // What may be no server at all is a suspect, whatever the state of its wire.
+    let needed = Include { suspect: server.confidence == Confidence::Lead, ..Include::NOTHING };
+    match (server.state(), &policy.mandate) {
+        (State::Zombie, _) => Decision::Spare(SpareReason::Dead),
+        (_, Mandate::Watch { settled }) if !settled.contains(&server.id()) => {
+            Decision::Spare(SpareReason::Unsettled)
+        }
+        (State::Orphaned, _) => Decision::End(EndReason::Orphan),
+        (State::Active, _) if has_outlived_its_job(server, policy) => {
+            Decision::End(EndReason::OutlivedItsJob)
+        }
+        (State::Suspect, _) => with_consent(Include::SUSPECT, policy),
+        (State::Active | State::Unknown, _) => with_consent(Include { active: true, ..needed }, policy),
+        (State::Service, _) => with_consent(Include { services: true, ..needed }, policy),
+    }
+}
+
+/// There is no proof, so only the operator's word can end it.
+fn with_consent(needed: Include, policy: &Policy) -> Decision {
+    match policy.mandate {
+        Mandate::Sweep(given) if given.covers(needed) => Decision::End(EndReason::Included(needed)),
+        Mandate::Job { all: true, .. } => Decision::End(EndReason::LeftByJob),
+        Mandate::Job { all: false, .. } => Decision::Spare(SpareReason::NeedsAll),
+        Mandate::Sweep(_) | Mandate::Watch { .. } | Mandate::Wrap => {
+            Decision::Spare(SpareReason::Needs(needed))
+        }
+    }
+}
+
+/// A server that inherited the job's own output is read for as long as the job's log is, by no client.
+fn has_outlived_its_job(server: &Server, policy: &Policy) -> bool {
+    let Mandate::Job { log, has_possible_host: false, .. } = policy.mandate else { return false };
+    server.wire.directions() == Some((Liveness::Dead, Liveness::Live))
+        && server.top.end(1) == log
+        && policy.is_our_child(&server.top)
+        && server.confidence == Confidence::Certain
+        && !server.is_leftover()
+        && server.listeners.is_empty()
+}
+
+/// KILL would end a container's client and strand its container.
+pub fn may_be_killed(target: &Process) -> bool {
+    !target.launch().is_container_client()
+}

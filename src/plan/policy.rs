@@ -1,0 +1,88 @@
+//! What a command is allowed to end.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::selection::Selection;
+use crate::hosts::Origin;
+use crate::model::{End, Process, ProcessId};
+use crate::survey::{Caller, Snapshot};
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub mandate: Mandate,
+    pub selection: Selection,
+    caller: Caller,
+    /// Configs that cannot be read, while a protected name is in none of the others.
+    blind_spots: Vec<Arc<Origin>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Mandate {
+    Sweep(Include),
+    /// Only these have been orphans for long enough.
+    Watch {
+        settled: HashSet<ProcessId>,
+    },
+    /// `run`, once its command has ended.
+    Job {
+        all: bool,
+        /// The job's own output.
+        log: Option<End>,
+        /// Something is left that belongs to no server.
+        has_possible_host: bool,
+    },
+    /// `wrap`, once its server's time is over.
+    Wrap,
+}
+
+/// The `--include-*` options: the states that a sweep may end besides `orphaned`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Include {
+    pub suspect: bool,
+    pub active: bool,
+    pub services: bool,
+}
+
+impl Include {
+    pub const NOTHING: Self = Self { suspect: false, active: false, services: false };
+    pub const SUSPECT: Self = Self { suspect: true, ..Self::NOTHING };
+
+    pub fn covers(self, needed: Self) -> bool {
+        self.suspect >= needed.suspect && self.active >= needed.active && self.services >= needed.services
+    }
+}
+
+impl Policy {
+    pub fn new(mandate: Mandate, selection: &Selection, snapshot: &Snapshot) -> Self {
+        let declarations = &snapshot.declarations;
+        let mut protected = snapshot.rules.protect.iter().filter_map(|rule| rule.name.as_ref());
+        let misses_a_name =
+            protected.any(|glob| !glob.matches_any(declarations.entries().flat_map(|entry| entry.names())));
+        let broken =
+            declarations.configs.iter().filter(|config| misses_a_name && !config.refusals.is_empty());
+        let blind_spots = broken.map(|config| config.origin.clone()).collect();
+        Self { mandate, selection: selection.clone(), caller: snapshot.caller.clone(), blind_spots }
+    }
+
+    pub fn is_untouchable(&self, process: &Process) -> bool {
+        let pid = process.pid();
+        pid <= 1
+            || process.stat.kernel_thread
+            || pid == self.caller.pid
+            || self.caller.ancestors.contains(&pid)
+    }
+
+    pub fn is_our_child(&self, process: &Process) -> bool {
+        process.stat.parent == self.caller.pid
+    }
+
+    /// Whether a config that cannot be read just now could have given it a protected name.
+    pub fn is_in_blind_spot(&self, process: &Process) -> bool {
+        self.blind_spots.iter().any(|origin| {
+            let folders = process.program.cwd.as_ref().zip(origin.project.as_ref());
+            origin.user.is_none_or(|user| user == process.status.uid)
+                && folders.is_none_or(|(cwd, root)| cwd.starts_with(root))
+        })
+    }
+}

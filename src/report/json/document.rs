@@ -1,0 +1,97 @@
+//! What every document starts and ends with, and how it becomes text.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::parts::{Json, ServerJson};
+use crate::report::rows::Footprint;
+use crate::report::style::{Redacted, is_unsafe};
+use crate::verdict::{Server, State};
+
+pub const VERSION: u64 = 1;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Head<S = ServerJson, T = Totals> {
+    #[cfg_attr(test, schemars(extend("const" = VERSION)))]
+    version: u64,
+    servers: Vec<S>,
+    totals: T,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Totals {
+    servers: usize,
+    processes: usize,
+    memory_bytes: u64,
+    orphaned: usize,
+    suspect: usize,
+    zombie: usize,
+    unknown: usize,
+    active: usize,
+    service: usize,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Warned<D> {
+    #[serde(flatten)]
+    pub document: D,
+    /// As on stderr. Absent from saved files.
+    #[cfg_attr(test, schemars(default, skip_serializing_if = "Vec::is_empty"))]
+    pub warnings: Vec<Redacted>,
+}
+
+impl<S, T> Head<S, T> {
+    pub fn new(servers: Vec<S>, totals: T) -> Self {
+        Self { version: VERSION, servers, totals }
+    }
+}
+
+impl Totals {
+    pub fn of(servers: &[&Arc<Server>]) -> Self {
+        let footprint = Footprint::of_servers(servers);
+        let in_state = |state: State| servers.iter().filter(|server| server.state() == state).count();
+        Self {
+            servers: servers.len(),
+            processes: footprint.processes,
+            memory_bytes: footprint.memory,
+            orphaned: in_state(State::Orphaned),
+            suspect: in_state(State::Suspect),
+            zombie: in_state(State::Zombie),
+            unknown: in_state(State::Unknown),
+            active: in_state(State::Active),
+            service: in_state(State::Service),
+        }
+    }
+}
+
+impl Json<'_> {
+    pub(super) fn head(&self, servers: &[&Arc<Server>]) -> Head {
+        Head::new(servers.iter().map(|server| self.server(server)).collect(), Totals::of(servers))
+    }
+}
+
+pub fn pretty(document: &impl Serialize) -> Result<String> {
+    Ok(for_any_terminal(&serde_json::to_string_pretty(document)?))
+}
+
+pub fn line(document: &impl Serialize) -> Result<String> {
+    Ok(for_any_terminal(&serde_json::to_string(document)?))
+}
+
+/// JSON itself escapes only the ASCII controls. The characters handled here occur only inside strings.
+fn for_any_terminal(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len() + 1);
+    for character in json.chars() {
+        if character != '\n' && is_unsafe(character) {
+            safe += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            safe.push(character);
+        }
+    }
+    safe + "\n"
+}

@@ -1,0 +1,17 @@
+//! The JSON that programs read. Fields are only ever added.
+//!
+//! docs/schemas is generated from these structs, so a doc comment on a field is its public description.
+
+pub mod configs;
+mod document;
+pub mod event;
+pub mod explain;
+pub mod list;
+mod parts;
+#[cfg(test)]
+mod schemas;
+pub mod snapshot;
+pub mod sweep;
+
+pub use self::document::{VERSION, Warned, line, pretty};
+pub use self::parts::Json;

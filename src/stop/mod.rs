@@ -1,0 +1,10 @@
+//! Carries a plan out. This is the only code that signals a process other than a supervisor's own.
+
+mod interrupt;
+mod rounds;
+mod schedule;
+pub mod signal;
+
+pub use self::interrupt::Interrupt;
+pub use self::rounds::{Ending, Progress, Sweep, Timing};
+pub use self::schedule::KILL_ALLOWANCE;

@@ -1,0 +1,37 @@
+//! What one look is to cover.
+
+use std::collections::HashSet;
+
+use crate::model::{End, Pid};
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub extent: Extent,
+    /// Described with their ancestors, whatever they are.
+    pub pids: Vec<Pid>,
+    /// Described with all below them too.
+    pub trees: Vec<Pid>,
+    pub groups: Vec<Pid>,
+    /// If a new process holds one of these, all of its holders are described.
+    pub wire_ends: HashSet<End>,
+    pub extras: Extras,
+}
+
+/// What is read only on request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extras {
+    pub cgroups: bool,
+    pub run_times: bool,
+    /// Of every process, and not only of candidates.
+    pub environments: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Extent {
+    #[default]
+    Machine,
+    /// Only what the request names.
+    Requested,
+    /// The same, under the names that the previous look found.
+    Again,
+}

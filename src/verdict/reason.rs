@@ -1,0 +1,95 @@
+//! A server's state, and every reason that it can have for it.
+
+use serde::Serialize;
+
+use crate::model::{Address, Direction};
+
+// In the order in which they deserve attention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Orphaned,
+    Suspect,
+    Zombie,
+    Unknown,
+    Active,
+    Service,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Abandoned(Proof),
+    Doubted(Proof, Hesitation),
+    ReparentedUnreadable,
+    ReparentedAutomation,
+    DeadWireUnderParent,
+    /// With the name of the parent that must collect it.
+    Dead(Option<String>),
+    Unreadable,
+    WrittenTo,
+    StillRead,
+    HelperInUse,
+    ContainersInit,
+    Http(HttpSign),
+    NoWire(Direction, NoWire),
+    ServesPort(u16),
+    OutsideClient(Address),
+    ManagedJob,
+    HasTerminal,
+}
+
+/// That no stdio client is left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Proof {
+    WireIsDead,
+    NpmIsGone,
+    ServerIsGone,
+}
+
+/// Why that proof is not enough.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hesitation {
+    OnlyALead,
+    Listens(Address),
+    UnreadableSocket,
+    MayServePort(u16),
+    PublishesPort,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HttpSign {
+    /// An argument or an assignment, as it was given.
+    Given(String),
+    VariableIsSet(String),
+    ContainerWithoutStdin,
+    InHttpServer,
+    ListeningGateway,
+    ByDefault,
+}
+
+/// What stdin or stdout is, in place of a wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoWire {
+    Null,
+    Terminal,
+    File,
+    Network,
+}
+
+impl Reason {
+    pub fn state(&self) -> State {
+        match self {
+            Self::Abandoned(_) => State::Orphaned,
+            Self::Doubted(..)
+            | Self::ReparentedUnreadable
+            | Self::ReparentedAutomation
+            | Self::DeadWireUnderParent => State::Suspect,
+            Self::Dead(_) => State::Zombie,
+            Self::Unreadable => State::Unknown,
+            Self::WrittenTo | Self::StillRead | Self::HelperInUse => State::Active,
+            Self::ContainersInit | Self::Http(_) | Self::NoWire(..) | Self::ServesPort(_) => State::Service,
+            Self::OutsideClient(_) | Self::ManagedJob | Self::HasTerminal => State::Service,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The verdict on one server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::host::Host;
+use super::leftover::LeftoverSign;
+use super::listeners::Listener;
+use super::naming::Names;
+use super::reason::{Reason, State};
+use super::tree::{Tree, TreeWalk};
+use super::wire::Wire;
+use crate::evidence::{Confidence, Evidence};
+use crate::model::{Pid, Process, ProcessId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Server,
+    Launcher,
+    Helper,
+    Host,
+    GatewayChild,
+    Other,
+}
+
+/// Why it has a row at all.
+#[derive(Debug)]
+pub enum Identity {
+    Server(Evidence),
+    /// It is no server, but a helper whose server is gone.
+    Leftover(LeftoverSign),
+}
+
+#[derive(Debug)]
+pub struct Server {
+    pub top: Arc<Process>,
+    pub leaf: Arc<Process>,
+    /// From `top` to `leaf`.
+    pub chain: Vec<Arc<Process>>,
+    pub tree: Tree,
+    /// How the tree was collected, so that a sweep can look again in the same way.
+    pub walk: TreeWalk,
+    pub names: Names,
+    pub identity: Identity,
+    pub confidence: Confidence,
+    pub reason: Reason,
+    pub host: Option<Host>,
+    pub wire: Wire,
+    pub listeners: Vec<Listener>,
+    /// A protect rule matches it or one of its launchers.
+    pub is_protected: bool,
+}
+
+impl Server {
+    pub fn id(&self) -> ProcessId {
+        self.top.id()
+    }
+
+    pub fn pid(&self) -> Pid {
+        self.top.pid()
+    }
+
+    pub fn name(&self) -> &str {
+        &self.names.display
+    }
+
+    pub fn state(&self) -> State {
+        self.reason.state()
+    }
+
+    pub fn is_leftover(&self) -> bool {
+        matches!(self.identity, Identity::Leftover(_))
+    }
+
+    pub fn host_pid(&self) -> Option<Pid> {
+        self.host.as_ref().map(|host| host.process.pid())
+    }
+
+    /// Servers with equal keys are copies of one server under one host.
+    pub fn copy_key(&self) -> (Option<Pid>, &str, u64) {
+        (self.host_pid(), self.name(), self.names.variant)
+    }
+
+    /// Whether it still has work or a client, as far as anyone can tell.
+    pub fn may_be_in_use(&self) -> bool {
+        !matches!(self.state(), State::Orphaned | State::Zombie)
+    }
+
+    pub fn declared_by(&self) -> Vec<&str> {
+        self.names
+            .entries
+            .iter()
+            .flat_map(|entry| &entry.hosts)
+            .map(String::as_str)
+            .sorted()
+            .dedup()
+            .collect()
+    }
+
+    pub fn ports(&self) -> Vec<u16> {
+        self.listeners.iter().filter_map(Listener::port).sorted().dedup().collect()
+    }
+
+    pub fn cpu(&self) -> Duration {
+        self.tree.members.iter().map(|member| member.stat.cpu).sum()
+    }
+
+    pub fn role_of(&self, pid: Pid) -> Role {
+        if self.is_leftover() || !self.chain.iter().any(|link| link.pid() == pid) {
+            return Role::Helper;
+        }
+        if pid == self.leaf.pid() { Role::Server } else { Role::Launcher }
+    }
+}
