@@ -172,7 +172,7 @@ pub struct SweepArgs {
 pub struct WrapArgs {
     /// The name that list and --server know it by
     #[arg(long, value_parser = word)]
-    pub name: String,
+    pub name: Option<String>,
     /// A label for --scope
     #[arg(long, alias = "profile", value_name = "NAME", value_parser = word)]
     pub scope: Option<String>,

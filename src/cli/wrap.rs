@@ -54,7 +54,8 @@ pub fn run(global: &Global, style: &Style, args: &WrapArgs) -> Result<Exit> {
 
 /// Runs in the child, just before it becomes the server.
 fn mark(command: &mut Command, args: &WrapArgs) {
-    command.env(marker::NAME, &args.name).env_remove(marker::SCOPE).env_remove(marker::SUBJECT);
+    command.env_remove(marker::NAME).env_remove(marker::SCOPE).env_remove(marker::SUBJECT);
+    command.envs(args.name.as_ref().map(|name| (marker::NAME, name)));
     command.envs(args.scope.as_ref().map(|scope| (marker::SCOPE, scope)));
     command.envs(subject().map(|subject| (marker::SUBJECT, subject)));
     tag::set();

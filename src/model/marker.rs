@@ -12,7 +12,7 @@ pub const SCOPE: &str = "MCPREAP_WRAP_SCOPE";
 pub const SUBJECT: &str = "MCPREAP_WRAP_SUBJECT";
 
 pub struct Marker {
-    pub name: String,
+    pub name: Option<String>,
     pub scope: Option<String>,
     /// This is the very process that `wrap` started, and not one that shares its wire.
     pub is_subject: bool,
@@ -35,7 +35,7 @@ impl Marker {
             && process.id().start_ticks == start_ticks;
         let is_on_wire = process.ends().any(|end| end.handle() == stdin);
         (is_subject || is_on_wire).then_some(Self {
-            name: readable(process.variable(NAME)?),
+            name: process.variable(NAME).map(readable),
             scope: process.variable(SCOPE).map(readable),
             is_subject,
         })

@@ -100,10 +100,7 @@ fn entries_of(host: Option<&Host>, fitting: &[Arc<Entry>]) -> Vec<Arc<Entry>> {
 /// The name and scope that `wrap` was given, from its own argv or from the marker that it left.
 fn given_to_wrap(chain: &[Arc<Process>]) -> Option<(Option<String>, Option<String>)> {
     let Some(wrap) = chain.iter().find(|link| link.launch().is_wrap()) else {
-        return chain
-            .iter()
-            .find_map(|link| Marker::on(link))
-            .map(|marker| (Some(marker.name), marker.scope));
+        return chain.iter().find_map(|link| Marker::on(link)).map(|marker| (marker.name, marker.scope));
     };
     let value = |flag: &str| text::flag_values(&wrap.launch().options, flag).next().map(text::readable);
     Some((value("--name"), value("--scope").or_else(|| value("--profile"))))

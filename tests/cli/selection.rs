@@ -191,7 +191,7 @@ fn bad_usage_is_one_line_and_signals_nothing() {
             ("snapshot x", 2),
             ("snapshot 4194303", 1),
             ("watch --interval 0", 2),
-            ("wrap -- true", 125),
+            ("wrap --name foo", 125),
             ("run --bogus -- true", 125),
         ] {
             let output = s.run(line).exited(status);
