@@ -153,11 +153,11 @@ fn wrap(s: &Stage) {
         race(201, [wired(s.command("wrap --name foo -- /bin/true")), wired(plain("/bin/true"))]);
     let wrap = s.supervisor("wrap --name foo", &process("opaque").habit(Habit::Echoes));
     let mut ends: Vec<std::fs::File> = s.start(&wrap).into_iter().map(Into::into).collect();
-    let pid = s.pid(&wrap);
+    let both =
+        |file: &str, label: &str| field(s.pid(&wrap), file, label) + field(s.keeper(&wrap), file, label);
     std::thread::sleep(Duration::from_millis(200));
-    let switches = || {
-        field(pid, "status", "voluntary_ctxt_switches:") + field(pid, "status", "nonvoluntary_ctxt_switches:")
-    };
+    let switches =
+        || both("status", "voluntary_ctxt_switches:") + both("status", "nonvoluntary_ctxt_switches:");
     let before = switches();
     for _ in 0..1000 {
         std::io::Write::write_all(&mut ends[0], b"x")
@@ -165,9 +165,8 @@ fn wrap(s: &Stage) {
             .expect("it echoes");
     }
     std::thread::sleep(Duration::from_secs(5));
-    let private = (field(pid, "smaps_rollup", "Private_Clean:")
-        + field(pid, "smaps_rollup", "Private_Dirty:")) as f64
-        / 1024.0;
+    // A page that only these two share is private to neither. Their proportional shares count it once.
+    let private = both("smaps_rollup", "Pss:") as f64 / 1024.0;
     println!(
         "wrap: adds {:.2} ms to a start; {private:.1} MB private; {} wake-ups in 1000 messages and 5 idle seconds",
         wrapped - bare,

@@ -3,24 +3,24 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
 
 use super::args::{Global, WrapArgs};
 use crate::config::{ConfigSources, OwnConfig};
 use crate::model::{Exit, marker};
-use crate::os::linux::{Procfs, tag};
+use crate::os::linux::Procfs;
 use crate::os::{Backend, System};
 use crate::plan::Plan;
 use crate::report::sweep::Account;
 use crate::report::{Style, console};
 use crate::stop::signal::Signaller;
 use crate::stop::{Ending, Sweep, Timing};
-use crate::supervise::Supervisor;
 use crate::supervise::client::{Cause, Client, stdin_end};
+use crate::supervise::{self, Keeper, Wakeup};
 use crate::survey::{Extent, Surveyor};
 
-/// Clients send KILL two seconds after their TERM, and a KILL of `wrap` would leave the tree behind.
+/// Short enough to pass the server's status on before the official clients send their KILL.
 const DEFAULT_GRACE: Duration = Duration::from_secs(1);
 
 pub fn run(global: &Global, style: &Style, args: &WrapArgs) -> Result<Exit> {
@@ -28,28 +28,35 @@ pub fn run(global: &Global, style: &Style, args: &WrapArgs) -> Result<Exit> {
     let config = OwnConfig::load(&sources)?;
     let timing = Timing { grace: args.timing.grace.unwrap_or(DEFAULT_GRACE), ..args.timing.resolve(&config) };
     let parent = nix::unistd::getppid().as_raw();
-    let mut supervisor = Supervisor::spawn(&args.command, |command| mark(command, args), console::complain)?;
-    let cause = Client::find(parent).outlast(&mut supervisor, args.linger, timing.timeout);
+    let mut keeper = supervise::start(&args.command, |command| mark(command, args), console::complain)?;
+    let cause = Client::find(parent).outlast(&mut keeper, args.linger, timing.timeout);
 
-    let started = Instant::now();
-    if supervisor.collect() {
-        // The client learns of the server's end from EOF, which our copy of its output would hold back.
-        let _ = std::fs::File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
-        match end_tree(&supervisor, config, sources, timing, started) {
-            Ok((plan, _)) if plan.doomed.is_empty() => await_protected(&mut supervisor, cause),
+    let (started, mut text) = (Instant::now(), String::new());
+    if keeper.collect() {
+        // The client learns of the server's end from EOF, which our copies of its output would hold back.
+        keeper.release_output();
+        match end_tree(&keeper, config, sources, timing, started) {
+            Ok((plan, _)) if plan.doomed.is_empty() => await_protected(&mut keeper, cause),
             Ok((plan, ending)) => {
                 let account = Account { plan: &plan, ending: Some(&ending), style };
-                console::print_aside(&if style.verbose { account.doomed() } else { account.failures() });
-                supervisor.collect();
+                text = if style.verbose { account.doomed() } else { account.failures() };
+                keeper.collect();
             }
             Err(error) => {
-                console::warn(&format!("{error:#}; only the server's own process can be ended"));
-                supervisor.end_child(started + timing.grace, started + timing.timeout.max(2 * timing.grace));
+                text = console::warning(&format!("{error:#}; only the server's own process can be ended"));
+                end_server_alone(&mut keeper, timing, started);
             }
         }
     }
-    supervisor.die_if_interrupted();
-    supervisor.status().map(Exit::Command).context("the server could not be ended")
+    if keeper.status().is_none() {
+        text += &console::complaint("the server could not be ended");
+    }
+    let exit = keeper.status().map_or(Exit::Supervisor, Exit::Command);
+    if !text.is_empty() {
+        keeper.exit_if_held_up(exit);
+        console::print_aside(&text);
+    }
+    Ok(exit)
 }
 
 /// Runs in the child, just before it becomes the server.
@@ -58,7 +65,6 @@ fn mark(command: &mut Command, args: &WrapArgs) {
     command.envs(args.name.as_ref().map(|name| (marker::NAME, name)));
     command.envs(args.scope.as_ref().map(|scope| (marker::SCOPE, scope)));
     command.envs(subject().map(|subject| (marker::SUBJECT, subject)));
-    tag::set();
 }
 
 fn subject() -> Option<String> {
@@ -68,7 +74,7 @@ fn subject() -> Option<String> {
 }
 
 fn end_tree(
-    supervisor: &Supervisor,
+    keeper: &Keeper,
     mut config: OwnConfig,
     mut sources: ConfigSources,
     timing: Timing,
@@ -80,21 +86,29 @@ fn end_tree(
     sources.disabled |= config.protect.is_empty();
     let mut surveyor = Surveyor::new(Backend::NATIVE.open()?, config.rules()?, sources, timing.timeout);
     Signaller::new(surveyor.system.as_ref())?;
-    let left = supervisor.look_below(&mut surveyor, Extent::Requested)?;
-    let child = supervisor.child().and_then(|child| left.verdicts.snapshot.processes.get(&child));
+    let left = keeper.look_below(&mut surveyor, Extent::Requested)?;
+    let child = keeper.child().and_then(|child| left.verdicts.snapshot.processes.get(&child));
     let mut plan = left.plan_after_wrap(child);
-    ensure!(
-        plan.doomed.is_empty() || child.is_some() || supervisor.child().is_none(),
-        "/proc hides the server"
-    );
+    ensure!(plan.doomed.is_empty() || child.is_some() || keeper.child().is_none(), "/proc hides the server");
     let ending = Sweep::new(&mut surveyor, timing, started).carry_out(&mut plan)?;
     Ok((plan, ending))
 }
 
 /// A protected server gets only the signals that its client sent.
-fn await_protected(supervisor: &mut Supervisor, cause: Cause) {
+fn await_protected(keeper: &mut Keeper, cause: Cause) {
     if cause == Cause::Terminated {
-        supervisor.signal_child(Signal::SIGTERM);
+        keeper.signal_child(Signal::SIGTERM);
     }
-    supervisor.wait_for_child(None);
+    await_server(keeper, None);
+}
+
+fn end_server_alone(keeper: &mut Keeper, Timing { grace, timeout }: Timing, started: Instant) {
+    keeper.terminate_child();
+    await_server(keeper, Some(started + grace));
+    keeper.signal_child(Signal::SIGKILL);
+    await_server(keeper, Some(started + timeout.max(2 * grace)));
+}
+
+fn await_server(keeper: &mut Keeper, until: Option<Instant>) {
+    while keeper.wait_for_child(until) == Wakeup::Interrupted {}
 }

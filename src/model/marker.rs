@@ -1,4 +1,4 @@
-//! The variables by which `wrap` leaves a server its name, in case `wrap` itself is killed.
+//! The variables by which `wrap` leaves a server its name, in case both of its own processes are killed.
 //!
 //! Every descendant inherits them, so they say which one process, and which wire, they are about.
 

@@ -209,12 +209,7 @@ impl System for Fake {
     fn glance(&self, pid: Pid) -> Option<Glance> {
         let row = self.rows.get(&pid)?;
         let cwd = Some(row.cwd.clone());
-        Some(Glance {
-            argv: Argv::new(row.argv.clone(), |_| false),
-            uid: users::own_uid(),
-            cwd,
-            may_be_tagged: true,
-        })
+        Some(Glance { argv: Argv::new(row.argv.clone(), |_| false), uid: users::own_uid(), cwd })
     }
 
     fn stat(&self, pid: Pid) -> std::io::Result<Option<Stat>> {

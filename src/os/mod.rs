@@ -16,6 +16,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use self::portable::Portable;
+#[cfg(target_os = "linux")]
+pub use self::system::process_group;
 pub use self::system::{System, own_pid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]

@@ -67,7 +67,6 @@ impl System for Portable {
             }),
             uid: owner(process),
             cwd: process.cwd().map(Path::to_owned),
-            may_be_tagged: true,
         })
     }
 

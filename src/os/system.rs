@@ -26,8 +26,6 @@ pub struct Glance {
     pub argv: Argv,
     pub uid: Uid,
     pub cwd: Option<PathBuf>,
-    /// False only if the process surely lacks the inheritable tag that a supervisor sets.
-    pub may_be_tagged: bool,
 }
 
 /// `None` means gone, denied or beyond this back end, never "empty".

@@ -3,7 +3,7 @@
 use super::policy::{Include, Mandate, Policy};
 use crate::evidence::Confidence;
 use crate::model::{Liveness, Process, any_matches};
-use crate::verdict::{Apart, Server, State};
+use crate::verdict::{Apart, Hesitation, Reason, Server, State};
 
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
@@ -113,6 +113,9 @@ fn by_state(server: &Server, policy: &Policy) -> Decision {
         (State::Active, _) if has_outlived_its_job(server, policy) => {
             Decision::End(EndReason::OutlivedItsJob)
         }
+        (State::Suspect, Mandate::Job { .. }) if lacks_only_a_witness(server) => {
+            Decision::End(EndReason::Orphan)
+        }
         (State::Suspect, _) => with_consent(Include::SUSPECT, policy),
         (State::Active | State::Unknown, _) => with_consent(Include { active: true, ..needed }, policy),
         (State::Service, _) => with_consent(Include { services: true, ..needed }, policy),
@@ -129,6 +132,13 @@ fn with_consent(needed: Include, policy: &Policy) -> Decision {
             Decision::Spare(SpareReason::Needs(needed))
         }
     }
+}
+
+/// That the finished job started a lead is its second witness.
+fn lacks_only_a_witness(server: &Server) -> bool {
+    matches!(server.reason, Reason::Doubted(_, Hesitation::OnlyALead))
+        && server.listeners.is_empty()
+        && !server.chain.iter().any(|link| link.launch().is_container_client())
 }
 
 /// A server that inherited the job's own output is read for as long as the job's log is, by no client.

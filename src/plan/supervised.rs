@@ -5,36 +5,45 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::planner::Plan;
 use super::policy::{Mandate, Policy};
 use super::selection::Selection;
 use crate::evidence::Kind;
-use crate::model::{Process, ProcessId};
+use crate::model::{Process, ProcessId, Socket};
 use crate::verdict::{Server, TreeWalk, Verdicts};
 
 pub struct Supervised {
     pub verdicts: Verdicts,
     own: Arc<Process>,
-    /// Children from before an `exec` made this process a supervisor. They are not the command's.
-    inherited: HashSet<ProcessId>,
+    /// The one that the command started on.
+    terminal: Option<i32>,
+    /// Our children, and those that a subreaper would have adopted.
+    roots: Vec<Arc<Process>>,
     /// Without the dead.
     pub below: Vec<Arc<Process>>,
     pub servers: Vec<Arc<Server>>,
 }
 
 impl Supervised {
-    /// `None` if the snapshot does not hold this process.
-    pub fn new(verdicts: Verdicts, inherited: HashSet<ProcessId>) -> Option<Self> {
+    /// `None` if the snapshot does not hold this process. `known` were seen below it earlier.
+    pub fn new(verdicts: Verdicts, terminal: Option<i32>, known: &HashSet<ProcessId>) -> Option<Self> {
         let snapshot = &verdicts.snapshot;
         let own = snapshot.processes.get(&snapshot.caller.pid)?.clone();
+        let is_stray = |process: &&Arc<Process>| {
+            !snapshot.ancestors(process).any(|above| above.id() == own.id() || known.contains(&above.id()))
+        };
+        let strays = known.iter().sorted().filter_map(|id| snapshot.living(*id)).filter(is_stray);
+        let roots = snapshot.children(own.pid()).iter().chain(strays).cloned().collect_vec();
         let mut below = Vec::new();
-        for child in snapshot.children(own.pid()).iter().filter(|child| !inherited.contains(&child.id())) {
-            below.extend([child.clone()].into_iter().chain(snapshot.descendants(child)));
+        for root in &roots {
+            below.extend([root.clone()].into_iter().chain(snapshot.descendants(root)));
         }
         let ids: HashSet<ProcessId> = below.iter().map(|process| process.id()).collect();
         let servers = verdicts.servers.iter().filter(|server| ids.contains(&server.id())).cloned().collect();
         below.retain(|process| !process.is_zombie());
-        Some(Self { verdicts, own, inherited, below, servers })
+        Some(Self { verdicts, own, terminal, roots, below, servers })
     }
 
     pub fn plan_after_job(&self, selection: &Selection, all: bool) -> Plan {
@@ -54,7 +63,9 @@ impl Supervised {
         let server = verdicts.server_of(self.own.pid());
         let chain = server.iter().flat_map(|server| &server.chain).filter(|_| child.is_some());
         let certain = chain.chain(child).map(|link| link.id()).collect();
-        let walk = self.walk(certain, server.is_some_and(|server| server.walk.runs_commands));
+        let mut walk = self.walk(certain, server.is_some_and(|server| server.walk.runs_commands));
+        let backends = self.below.iter().filter(|process| self.is_shared_backend(process));
+        walk.spared.extend(backends.map(|backend| backend.id()).filter(|id| !walk.certain.contains(id)));
         let mut plan =
             Plan::new(verdicts, &[], Policy::new(Mandate::Wrap, &Selection::default(), &verdicts.snapshot));
         plan.add_supervised(self.own.pid(), walk, verdicts);
@@ -66,16 +77,23 @@ impl Supervised {
         let members = self.verdicts.servers.iter().flat_map(|server| &server.tree.members);
         let handlers = members.filter(|member| matches!(snapshot.kind(member), Kind::CrashHandler { .. }));
         certain.extend(handlers.map(|handler| handler.id()));
-        let roots = snapshot.children(self.own.pid()).to_vec();
-        let mut spared = self.inherited.clone();
-        spared.extend(roots.iter().filter(|child| self.was_inside_a_keeper(child)).map(|child| child.id()));
-        spared.retain(|id| !certain.contains(id));
-        let (terminal, input) = (self.own.stat.terminal, self.own.end(0));
+        let kept = self.roots.iter().filter(|root| self.was_inside_a_kept_program(root));
+        let spared = kept.map(|root| root.id()).filter(|id| !certain.contains(id)).collect();
+        let (roots, terminal, input) = (self.roots.clone(), self.terminal, self.own.end(0));
         TreeWalk { roots, groups: Vec::new(), certain, spared, terminal, input, runs_commands }
     }
 
+    /// The first copy of a server often starts one for all copies. It listens, and is on no pipe of the tree.
+    fn is_shared_backend(&self, process: &Process) -> bool {
+        let snapshot = &self.verdicts.snapshot;
+        let is_browser = matches!(snapshot.kind(process), Kind::Browser { .. } | Kind::BrowserPart);
+        let listens =
+            process.ends().any(|end| matches!(snapshot.wires.socket(end), Some(Socket::Listener { .. })));
+        listens && !is_browser && process.end(0).is_none() && process.end(1).is_none()
+    }
+
     /// A job that was started inside tmux and then detached is adopted by the supervisor, and is still the user's.
-    fn was_inside_a_keeper(&self, child: &Process) -> bool {
+    fn was_inside_a_kept_program(&self, child: &Process) -> bool {
         let mut variables = self.verdicts.snapshot.rules.kept.iter().flat_map(|kept| &kept.variables);
         variables.any(|name| child.variable(name).is_some_and(|value| self.own.variable(name) != Some(value)))
     }

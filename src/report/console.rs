@@ -57,6 +57,10 @@ pub fn complain(message: &str) {
     print_aside(&complaint(message));
 }
 
+pub fn warning(message: &str) -> String {
+    format!("mcpreap: {}: {}\n", "warning".dark_yellow(), escape(message))
+}
+
 pub fn warn(message: &str) {
-    print_aside(&format!("mcpreap: {}: {}\n", "warning".dark_yellow(), escape(message)));
+    print_aside(&warning(message));
 }

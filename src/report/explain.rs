@@ -116,9 +116,22 @@ pub fn lineage(server: &Server, verdicts: &Verdicts, style: &Style) -> String {
         + &style.field("ancestors", &style.text(&ancestors))
 }
 
-/// What a job left running. A server's tree takes one line.
+/// What a job left running, by what would end it. The plans are those of `run --all`, with and without `--exclude`.
 #[cfg(target_os = "linux")]
-pub fn leftovers(left: &[Explanation], style: &Style) -> String {
+pub fn leftovers(left: &[Explanation], with_all: &Plan, without_exclude: &Plan, style: &Style) -> String {
+    let remedy =
+        |left: &&Explanation| match (with_all.ends(&left.process), without_exclude.ends(&left.process)) {
+            (true, _) => "--all would end these",
+            (false, true) => "--exclude spares these",
+            (false, false) => "no option ends these: they are protected, in use or the user's",
+        };
+    let groups = left.iter().into_group_map_by(remedy).into_iter().sorted_by_key(|(remedy, _)| *remedy);
+    groups.map(|(remedy, left)| leftover_group(&left, remedy, style)).collect()
+}
+
+/// A server's tree takes one line.
+#[cfg(target_os = "linux")]
+fn leftover_group(left: &[&Explanation], remedy: &str, style: &Style) -> String {
     const MAX_LINES: usize = 20;
     let mut lines = Vec::new();
     for Explanation { process, role, server, .. } in left {
@@ -131,9 +144,9 @@ pub fn leftovers(left: &[Explanation], style: &Style) -> String {
     }
     match style.shown(&lines, MAX_LINES) {
         ([], _) => String::new(),
-        (shown, []) => format!("mcpreap: left running:\n{}", shown.concat()),
+        (shown, []) => format!("mcpreap: left running ({remedy}):\n{}", shown.concat()),
         (shown, hidden) => {
-            format!("mcpreap: left running:\n{}  … and {} more\n", shown.concat(), hidden.len())
+            format!("mcpreap: left running ({remedy}):\n{}  … and {} more\n", shown.concat(), hidden.len())
         }
     }
 }

@@ -52,13 +52,16 @@ pub struct Sweep<'a> {
     started: Instant,
     pub interrupt: Option<&'a Interrupt>,
     pub progress: Option<Progress<'a>>,
+    /// Asked now and then for a time by which to be done, whatever the grace period.
+    pub cutoff: Option<&'a mut dyn FnMut() -> Option<Instant>>,
     /// One that /proc hides for good must not keep the sweep looking.
     unseen_children: HashSet<Pid>,
 }
 
 impl<'a> Sweep<'a> {
     pub fn new(surveyor: &'a mut Surveyor, timing: Timing, started: Instant) -> Self {
-        Self { surveyor, timing, started, interrupt: None, progress: None, unseen_children: HashSet::new() }
+        let (interrupt, progress, cutoff, unseen_children) = Default::default();
+        Self { surveyor, timing, started, interrupt, progress, cutoff, unseen_children }
     }
 
     /// The plan grows by what later looks add to it.
@@ -120,12 +123,16 @@ impl<'a> Sweep<'a> {
     }
 
     fn wait(&mut self, schedule: &mut Schedule<'_>) {
-        let next_kill = schedule.awaited.iter().filter_map(|target| target.kill_at).min();
-        let until = next_kill.unwrap_or(Instant::now() + LOOK_INTERVAL).min(schedule.deadline);
+        let next_look = Instant::now() + LOOK_INTERVAL;
         let interrupt = self.interrupt.map(Interrupt::as_fd);
+        let is_followed = self.progress.is_some() || self.cutoff.is_some();
         loop {
-            let pause =
-                if self.progress.is_some() { until.min(Instant::now() + PROGRESS_INTERVAL) } else { until };
+            if let Some(cutoff) = self.cutoff.as_mut().and_then(|cutoff| cutoff()) {
+                schedule.cut_off(cutoff);
+            }
+            let next_kill = schedule.awaited.iter().filter_map(|target| target.kill_at).min();
+            let until = next_kill.unwrap_or(next_look).min(schedule.deadline);
+            let pause = if is_followed { until.min(Instant::now() + PROGRESS_INTERVAL) } else { until };
             if schedule.wait_for_all(pause, interrupt) != Wait::TimedOut || pause >= until {
                 return;
             }

@@ -75,6 +75,15 @@ impl<'a> Schedule<'a> {
         }
     }
 
+    /// Brings the deadline forward to `cutoff`, and each KILL with it.
+    pub fn cut_off(&mut self, cutoff: Instant) {
+        self.deadline = self.deadline.min(cutoff);
+        let latest_kill = cutoff.checked_sub(KILL_ALLOWANCE).unwrap_or(cutoff);
+        for target in &mut self.awaited {
+            target.kill_at = target.kill_at.map(|at| at.min(latest_kill));
+        }
+    }
+
     pub fn has_overdue(&self) -> bool {
         let now = Instant::now();
         self.awaited.iter().any(|target| target.kill_at.is_some_and(|at| at <= now))

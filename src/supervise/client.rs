@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use super::supervisor::{Supervisor, Wakeup};
+use super::keeper::{Keeper, Wakeup};
 use crate::model::{End, Pid, ProcessId, Wires};
 use crate::os::linux::Procfs;
 use crate::os::{System, own_pid};
@@ -33,28 +33,28 @@ pub fn stdin_end(procfs: &Procfs) -> Option<End> {
 }
 
 impl Client {
-    /// `parent` is our parent's PID from before the server was started.
+    /// `parent` is the PID of the front's parent, from before the server was started.
     pub fn find(parent: Pid) -> Self {
-        let procfs = Procfs::open().ok().filter(|procfs| !procfs.vantage().foreign_table);
-        let process = procfs.and_then(|procfs| client_above(parent, &procfs).map(|client| (procfs, client)));
+        let process = Procfs::open_own()
+            .and_then(|procfs| client_above(parent, &procfs).map(|client| (procfs, client)));
         // A pidfd follows the whole process. A parent-death signal would fire when the thread that forked us exits.
         let pidfd = process.as_ref().and_then(|(_, client)| open_pidfd(client.pid).ok());
         Self { process, pidfd }
     }
 
     /// Returns when it is time to end the server's tree.
-    pub fn outlast(&self, supervisor: &mut Supervisor, linger: Duration, patience: Duration) -> Cause {
-        let left = self.await_leaving(supervisor).and_then(|()| await_drain(supervisor, patience));
-        left.and_then(|()| wait(supervisor, &[], Some(linger))).err().unwrap_or(Cause::ClientLeft)
+    pub fn outlast(&self, keeper: &mut Keeper, linger: Duration, patience: Duration) -> Cause {
+        let left = self.await_leaving(keeper).and_then(|()| await_drain(keeper, patience));
+        left.and_then(|()| wait(keeper, &[], Some(linger))).err().unwrap_or(Cause::ClientLeft)
     }
 
-    fn await_leaving(&self, supervisor: &mut Supervisor) -> Result<(), Cause> {
+    fn await_leaving(&self, keeper: &mut Keeper) -> Result<(), Cause> {
         let stdin = std::io::stdin();
         // Asking for no data event means that traffic on the wire never wakes us.
         let mut watched = vec![(stdin.as_fd(), PollFlags::RDHUP)];
         watched.extend(self.pidfd.iter().map(|pidfd| (pidfd.as_fd(), PollFlags::IN)));
         let check = (self.process.is_some() && self.pidfd.is_none()).then_some(CLIENT_CHECK);
-        while !self.has_died() && wait(supervisor, &watched, check)? == Wakeup::Timeout {}
+        while !self.has_died() && wait(keeper, &watched, check)? == Wakeup::Timeout {}
         Ok(())
     }
 
@@ -64,7 +64,7 @@ impl Client {
 }
 
 /// A hang-up can come while requests are unread. They are worth answering while someone reads and the server gets on.
-fn await_drain(supervisor: &mut Supervisor, patience: Duration) -> Result<(), Cause> {
+fn await_drain(keeper: &mut Keeper, patience: Duration) -> Result<(), Cause> {
     let (stdin, stdout) = (std::io::stdin(), std::io::stdout());
     let (mut unread, mut last_progress) = (u64::MAX, Instant::now());
     while unread > 0
@@ -76,7 +76,7 @@ fn await_drain(supervisor: &mut Supervisor, patience: Duration) -> Result<(), Ca
         if now_unread < unread {
             (unread, last_progress) = (now_unread, Instant::now());
         } else {
-            wait(supervisor, &[], Some(DRAIN_CHECK))?;
+            wait(keeper, &[], Some(DRAIN_CHECK))?;
         }
     }
     Ok(())
@@ -84,14 +84,18 @@ fn await_drain(supervisor: &mut Supervisor, patience: Duration) -> Result<(), Ca
 
 /// `Err` cuts all further waiting short.
 fn wait(
-    supervisor: &mut Supervisor,
+    keeper: &mut Keeper,
     watched: &[(BorrowedFd<'_>, PollFlags)],
     span: Option<Duration>,
 ) -> Result<Wakeup, Cause> {
-    match supervisor.next(watched, span.map(|span| Instant::now() + span)) {
-        Wakeup::Terminate => Err(Cause::Terminated),
-        Wakeup::Exited => Err(Cause::ServerExited),
-        wakeup => Ok(wakeup),
+    let until = span.map(|span| Instant::now() + span);
+    loop {
+        match keeper.next(watched, until) {
+            Wakeup::Terminate => return Err(Cause::Terminated),
+            Wakeup::Exited => return Err(Cause::ServerExited),
+            Wakeup::Interrupted => {}
+            wakeup => return Ok(wakeup),
+        }
     }
 }
 

@@ -1,23 +1,31 @@
-//! The waiting that `run` does: for its command, and then for servers that may exit by themselves.
+//! The schedule of `run`: its command, then servers that may exit by themselves, then the sweep.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use nix::sys::signal::Signal;
 
-use super::supervisor::{Supervisor, Wakeup};
+use super::keeper::{Keeper, Wakeup};
 use crate::model::Process;
-use crate::plan::{Selection, Supervised};
-use crate::stop::signal::Signaller;
-use crate::stop::{KILL_ALLOWANCE, Timing};
+use crate::plan::{Plan, Selection, Supervised};
+use crate::stop::signal::{Signaller, Wait};
+use crate::stop::{Ending, KILL_ALLOWANCE, Sweep, Timing};
 use crate::survey::{Extent, Surveyor};
 use crate::verdict::{Server, State};
 
 /// A server under `wrap` is already being ended, on a schedule that takes this long.
 const WRAP_ALLOWANCE: Duration = Duration::from_secs(4);
+const SIGNAL_CHECK: Duration = Duration::from_millis(100);
+
+// The latest end of each step after an INT, whatever the options. GitHub's runner sends KILL after 10 s.
+const TERM_AFTER_INT: Duration = Duration::from_secs(4);
+const KILL_AFTER_INT: Duration = Duration::from_secs(5);
+const SWEEP_AFTER_INT: Duration = Duration::from_millis(5500);
+const DONE_AFTER_INT: Duration = Duration::from_secs(8);
 
 pub struct Job<'a> {
-    pub supervisor: &'a mut Supervisor,
+    pub keeper: &'a mut Keeper,
     pub selection: &'a Selection,
     pub all: bool,
     pub timing: Timing,
@@ -26,14 +34,20 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Returns when the cleanup timeout began: at the command's end, or when it was cancelled.
     pub fn await_command(&mut self) -> Instant {
-        let Timing { grace, timeout } = self.timing;
-        let wakeup = self.supervisor.next(&[], None);
-        let started = Instant::now();
-        if wakeup == Wakeup::Terminate {
-            // The command may have all of the timeout that ending its servers will not need.
-            let kill_at = started + timeout.saturating_sub(2 * grace + 2 * KILL_ALLOWANCE).max(grace);
-            self.supervisor.end_child(kill_at, kill_at + KILL_ALLOWANCE);
+        let wakeup = self.keeper.next(&[], None);
+        let (Timing { grace, timeout }, started) = (self.timing, Instant::now());
+        if wakeup == Wakeup::Exited {
+            return started;
         }
+        // The command may have all of the timeout that ending its servers will not need.
+        let kill_at = started + timeout.saturating_sub(2 * grace + 2 * KILL_ALLOWANCE).max(grace);
+        if wakeup == Wakeup::Interrupted {
+            self.await_exit(kill_at, TERM_AFTER_INT);
+        }
+        self.keeper.terminate_child();
+        self.await_exit(kill_at, KILL_AFTER_INT);
+        self.keeper.signal_child(Signal::SIGKILL);
+        self.await_exit(Instant::now() + KILL_ALLOWANCE, SWEEP_AFTER_INT);
         started
     }
 
@@ -43,21 +57,49 @@ impl Job<'_> {
         let latest = (started + timeout.saturating_sub(grace + KILL_ALLOWANCE)).max(now + grace.min(timeout));
         let system = surveyor.system.clone();
         let signaller = Signaller::new(system.as_ref())?;
-        let mut extent = if self.supervisor.collect() { Extent::Requested } else { Extent::Again };
+        let mut extent = if self.keeper.collect() { Extent::Requested } else { Extent::Again };
         loop {
             let looked_at = Instant::now();
-            let left = self.supervisor.look_below(surveyor, extent)?;
+            let left = self.keeper.look_below(surveyor, extent)?;
             let has_wrap = left.servers.iter().any(|server| is_wrapped(server));
             let until = latest.min(now + if has_wrap { grace.max(WRAP_ALLOWANCE) } else { grace });
             let awaited = self.awaited(&left);
-            if awaited.is_empty() || looked_at >= until {
+            if awaited.is_empty() || looked_at >= self.hurried(until, SWEEP_AFTER_INT) {
                 return Ok(left);
             }
             for process in awaited {
-                signaller.wait(process.id(), until, None);
+                self.await_death(&process, &signaller, until);
             }
-            self.supervisor.collect();
+            self.keeper.collect();
             extent = Extent::Again;
+        }
+    }
+
+    pub fn sweep(&mut self, plan: &mut Plan, surveyor: &mut Surveyor, started: Instant) -> Result<Ending> {
+        let mut cutoff = || self.keeper.interrupted_at().map(|at| at + DONE_AFTER_INT);
+        let mut sweep = Sweep::new(surveyor, self.timing, started);
+        sweep.cutoff = Some(&mut cutoff);
+        sweep.carry_out(plan)
+    }
+
+    fn hurried(&mut self, planned: Instant, after_int: Duration) -> Instant {
+        self.keeper.interrupted_at().map_or(planned, |at| planned.min(at + after_int))
+    }
+
+    fn await_exit(&mut self, planned: Instant, after_int: Duration) {
+        loop {
+            let until = self.hurried(planned, after_int);
+            if self.keeper.wait_for_child(Some(until)) != Wakeup::Interrupted {
+                return;
+            }
+        }
+    }
+
+    fn await_death(&mut self, process: &Process, signaller: &Signaller<'_>, planned: Instant) {
+        while Instant::now() < self.hurried(planned, SWEEP_AFTER_INT) {
+            if signaller.wait(process.id(), planned.min(Instant::now() + SIGNAL_CHECK), None) == Wait::Gone {
+                return;
+            }
         }
     }
 

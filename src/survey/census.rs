@@ -13,7 +13,7 @@ use crate::argv;
 use crate::config::Rules;
 use crate::evidence::{Kind, identify, source};
 use crate::files::Root;
-use crate::model::{Argv, Pid, Position, Program, RunState, Runtime, Source, Uid, marker, text};
+use crate::model::{Argv, Pid, Position, Program, RunState, Runtime, Source, Uid, text};
 use crate::os::{System, users};
 
 #[derive(Debug)]
@@ -81,14 +81,11 @@ impl Reader {
         let mut program = self.program(glance.argv, glance.cwd, || Root(self.system.foreign_root(pid)));
         let kind = identify(&program, None, &self.rules);
         let host = if let Kind::Host(name) = &kind { Some(name.clone()) } else { None };
-        let mut is_candidate = kind.is_candidate();
+        let is_candidate = kind.is_candidate();
         // A launcher's environment is its server's, and is read there.
         let needs_environ = host.is_some() || (is_candidate && program.launch.waits.is_none());
-        if (needs_environ || glance.may_be_tagged) && self.may_inspect(glance.uid) {
-            let environ = self.system.environ(pid);
-            let is_marked = environ.as_ref().is_some_and(|environ| environ.get(marker::SUBJECT).is_some());
-            program.environ = environ.filter(|_| needs_environ || is_marked);
-            is_candidate |= is_marked;
+        if needs_environ && self.may_inspect(glance.uid) {
+            program.environ = self.system.environ(pid);
         }
         Some(Sighting { uid: glance.uid, program, is_candidate, host })
     }

@@ -172,10 +172,13 @@ impl Assembly<'_> {
     }
 
     fn tree_of(&self, top: &Arc<Process>, chain: &[Arc<Process>], runs_commands: bool) -> (TreeWalk, Tree) {
+        // The keeper of a killed `wrap` is on top, and has left the session in which it started the server.
+        let is_keeper = top.launch().is_wrap() && top.stat.session == top.pid();
+        let first_in_session = chain.get(1).filter(|next| is_keeper && next.stat.session != next.pid());
         let mut walk = TreeWalk {
             roots: vec![top.clone()],
             certain: chain.iter().map(|link| link.id()).collect(),
-            terminal: top.stat.terminal,
+            terminal: top.stat.terminal.or(first_in_session.and_then(|next| next.stat.terminal)),
             input: top.end(0),
             runs_commands,
             ..TreeWalk::default()

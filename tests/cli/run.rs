@@ -82,14 +82,12 @@ fn other_leftovers_are_only_named_unless_all_is_given() {
                 column(&report["leftovers"], "pid").contains(&s.pid(&kept[0]).into())
                     && report["leaked"] == true
             );
-            assert!(
-                std::fs::read_to_string(log)
-                    .unwrap()
-                    .split("left running")
-                    .nth(1)
-                    .unwrap()
-                    .contains("postgres")
-            );
+            let log = std::fs::read_to_string(log).unwrap();
+            let heading =
+                |name: &str| log.split("left running").skip(1).find(|part| part.contains(name)).unwrap();
+            let remedy = if options.is_empty() { " (--all would end" } else { " (--exclude spares" };
+            assert!(heading("postgres").starts_with(remedy), "{log}");
+            assert!(heading("ssh-agent").starts_with(" (no option ends"), "{log}");
         }
     });
 }
@@ -121,6 +119,107 @@ fn a_cancelled_job_is_cleaned_up_even_if_it_ignores_term() {
             assert_eq!(s.await_exit(&run), status);
             s.assert_ended(&[&run]);
         }
+    });
+}
+
+#[test]
+fn int_cancels_the_job_and_overrides_any_grace_period() {
+    scene(|s| {
+        let (server, log) = (piped("mcp-server-git").habit(Habit::IgnoresTerm), s.home.join("report.json"));
+        let command = job(&[&server], 0).habit(Habit::IgnoresTerm);
+        let script = format!("trap '' INT; exec {}", s.shell_line(&command));
+        let options = words("run --grace 1000 --cleanup-timeout 5000 --report report.json -- sh -c");
+        let run = real([vec![MCPREAP.to_owned()], options, vec![script]].concat()).above(&[&command]);
+        s.start(&run);
+        signal(s.pid(&run), Signal::SIGINT);
+        assert_eq!(s.await_exit(&run), 137);
+        assert!(s.read_note(&command, "term").is_some() && s.read_note(&server, "term").is_some());
+        assert_eq!(checked("run", &std::fs::read_to_string(log).unwrap())["leaked"], true);
+        s.assert_ended(&[&run]);
+    });
+}
+
+#[test]
+fn int_reaches_the_command_and_hurries_a_cleanup_that_has_begun() {
+    scene(|s| {
+        for has_begun in [false, true] {
+            let server = piped("mcp-server-git").habit(Habit::IgnoresTerm);
+            let run = s.supervisor("run --grace 1000 --cleanup-timeout 0.1", &job(&[&server], 0));
+            let _ends = s.start(&run);
+            if has_begun {
+                signal(s.pid(&run.children[0]), Signal::SIGUSR1);
+                s.await_note(&server, "term");
+            }
+            signal(s.pid(&run), Signal::SIGINT);
+            assert_eq!(s.await_exit(&run), if has_begun { 0 } else { 130 });
+            s.assert_ended(&[&run]);
+        }
+    });
+}
+
+#[test]
+fn a_full_stderr_holds_back_neither_the_report_nor_a_signal() {
+    scene(|s| {
+        let _full = full_pipe(&s.home.join("log"));
+        for (report, cue) in
+            [("a.json", Signal::SIGTERM), ("b.json", Signal::SIGINT), ("log", Signal::SIGHUP)]
+        {
+            let server = s.memory();
+            let run =
+                s.supervisor(&format!("run --check --grace 0.1 --report {report}"), &job(&[&server], 0));
+            let run = Proc { stderr: Some(s.home.join("log")), ..run };
+            let _ends = s.start(&run);
+            signal(s.pid(&run.children[0]), Signal::SIGUSR1);
+            s.await_death(&server);
+            until("the report is there", || s.home.join(report).exists().then_some(()));
+            signal(s.pid(&run), cue);
+            assert_eq!(s.await_exit(&run), 3);
+            s.assert_ended(&[&run]);
+        }
+    });
+}
+
+#[test]
+fn a_killed_run_still_sees_its_job_through() {
+    scene(|s| {
+        let command = job(&[&s.memory()], 0);
+        let run = s.supervisor("run --grace 0.1 --report report.json", &command);
+        let _ends = s.start(&run);
+        let keeper = s.keeper(&run);
+        s.kill(&run);
+        s.sweep("", &[]);
+        signal(s.pid(&command), Signal::SIGUSR1);
+        await_gone(keeper);
+        assert_eq!(
+            checked("run", &std::fs::read_to_string(s.home.join("report.json")).unwrap())["leaked"],
+            true
+        );
+        s.assert_ended(&[&command]);
+    });
+}
+
+#[test]
+fn a_lead_that_the_job_abandoned_is_a_leak_unless_it_listens() {
+    scene(|s| {
+        let (lead, listening) = (piped("mcp-trello"), piped("mcp-jira").habit(Habit::Listens));
+        let run = s.supervisor("run --check --grace 0.1", &job(&[&lead, &listening], 0));
+        let _ends = s.start(&run);
+        assert_eq!(finish(s, &run), 3);
+        s.assert_ended(&[&lead]);
+    });
+}
+
+#[test]
+fn without_a_subreaper_it_warns_and_ends_the_leaks_that_it_has_seen() {
+    scene(|s| {
+        deny_subreapers();
+        s.run("run -- sh -c 'exit 7'").exited(7).says("no subreapers");
+        s.orphan(&[&s.memory()]);
+        let run = s.supervisor("run --grace 0.1", &job(&[&s.memory()], 0));
+        let _ends = s.start(&run);
+        signal(s.pid(&run), Signal::SIGTERM);
+        assert_eq!(s.await_exit(&run), 143);
+        s.assert_ended(&[&run]);
     });
 }
 

@@ -170,3 +170,51 @@ fn job_control_works_through_run() {
         s.assert_ended(&[]);
     });
 }
+
+#[test]
+fn with_no_shell_above_run_ctrl_z_stops_nothing() {
+    scene(|s| {
+        s.file("job.sh", "echo ready; read -r line; echo \"heard-$line\"; exit 7");
+        let mut terminal = Terminal::open(s.command("run -- sh job.sh"));
+        terminal.await_text("ready");
+        terminal.press("\x1a");
+        terminal.await_text("^Z");
+        terminal.press("hello\n");
+        terminal.await_text("heard-hello");
+        assert_eq!(terminal.status(), Some(7));
+    });
+}
+
+#[test]
+fn ctrl_c_is_the_commands_and_cancels_nothing() {
+    scene(|s| {
+        s.file("job.sh", "trap 'echo caught; sleep 0.5 && exit 7' INT; echo ready; read -r line");
+        let mut terminal = Terminal::open(s.command("run --grace 0 --cleanup-timeout 0.1 -- sh job.sh"));
+        terminal.await_text("ready");
+        terminal.press("\x03");
+        terminal.await_text("caught");
+        assert_eq!(terminal.status(), Some(7));
+    });
+}
+
+#[test]
+fn a_helper_on_the_hosts_terminal_stays_in_the_tree_of_a_killed_wrap() {
+    scene(|s| {
+        for options in ["--linger 0", "--linger 1000"] {
+            let server = process("opaque").above(&[&process("helper").wire(Wire::Null)]);
+            let wrap = s.supervisor(&format!("wrap {options}"), &server).group(Group::Own);
+            let client = process("claude").above(&[&wrap]);
+            let shell = format!("{} & exec sleep 1000", s.shell_line(&client));
+            let _terminal = Terminal::shell(s, &format!("sh -c {}", shlex::try_quote(&shell).unwrap()));
+            client.everyone().into_iter().for_each(|proc| _ = s.pid(proc));
+            let (keeper, helper) = (s.keeper(&wrap), s.pid(&server.children[0]));
+            s.kill(&wrap);
+            s.kill(&client);
+            if options.ends_with("1000") {
+                s.run("sweep").exited(0).says("3 terminated");
+            }
+            await_gone(keeper);
+            assert!(!is_alive(helper));
+        }
+    });
+}

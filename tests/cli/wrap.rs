@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 
 use nix::sys::signal::Signal;
+use serde_json::{Value, json};
 
 use crate::isolation_faults::Cgroup;
 use crate::support::isolation::Isolation;
@@ -15,6 +16,13 @@ const WRAP: &str = "wrap --name foo --linger 0.1 --grace 0.2";
 /// A server that ignores EOF and TERM, with a child that has left its group and does so too.
 fn worst_server() -> Proc {
     process("opaque").habit(Habit::IgnoresTerm).above(&[&daemon("runaway").habit(Habit::IgnoresTerm)])
+}
+
+/// The PID, name and state of the one server that `list` shows.
+fn only_row(s: &Stage) -> Value {
+    let list = s.run("list --json").exited(0).document("list");
+    let [row] = list["servers"].as_array().unwrap().as_slice() else { panic!("{list}") };
+    json!([row["pid"], row["name"], row["state"]])
 }
 
 #[test]
@@ -113,6 +121,8 @@ fn a_launchers_death_is_not_the_clients() {
             ends[1].read_exact(&mut [0]).unwrap();
         }
         s.assert_ended(&[]);
+        drop(ends);
+        s.await_death(&server);
     });
 }
 
@@ -127,15 +137,146 @@ fn requests_that_are_queued_at_the_close_are_still_answered() {
 }
 
 #[test]
-fn the_name_outlives_wrap_and_condemns_nobody() {
+fn a_killed_wraps_server_stays_one_row_answers_and_ends_at_the_close() {
+    scene(|s| {
+        for wire in [Wire::Pipes, Wire::Sockets] {
+            let server =
+                process("opaque").above(&[&process("worker").habit(Habit::Echoes), &daemon("runaway")]);
+            let wrap = s.supervisor("wrap --name foo --linger 0", &server).wire(wire);
+            let mut ends: Vec<File> = s.start(&wrap).into_iter().map(File::from).collect();
+            let keeper = s.keeper(&wrap);
+            assert_eq!(only_row(s), json!([s.pid(&wrap), "foo", "active"]));
+            s.kill(&wrap);
+            assert_eq!(only_row(s), json!([keeper, "foo", "active"]));
+            s.sweep("", &[]);
+            ends[0].write_all(b"x").unwrap();
+            ends[1].read_exact(&mut [0]).unwrap();
+            drop(ends);
+            await_gone(keeper);
+            s.assert_ended(&[&server]);
+        }
+    });
+}
+
+#[test]
+fn a_kill_of_wrap_during_the_grace_period_does_not_shorten_it() {
+    scene(|s| {
+        let server = process("opaque").habit(Habit::TidiesUpOnTerm);
+        let wrap = s.supervisor("wrap --grace 100", &server);
+        let _ends = s.start(&wrap);
+        let keeper = s.keeper(&wrap);
+        signal(s.pid(&wrap), Signal::SIGTERM);
+        s.await_note(&server, "term");
+        s.kill(&wrap);
+        await_gone(keeper);
+        assert!(s.read_note(&server, "tidy").is_some());
+        s.assert_ended(&[&server]);
+    });
+}
+
+#[test]
+fn a_kill_of_the_group_leaves_nothing_that_had_left_it() {
+    scene(|s| {
+        let wrap = s.supervisor(WRAP, &worst_server()).group(Group::Own);
+        let _ends = s.start(&wrap);
+        let keeper = s.keeper(&wrap);
+        nix::sys::signal::killpg(nix::unistd::Pid::from_raw(s.pid(&wrap)), Signal::SIGKILL).unwrap();
+        await_gone(keeper);
+        s.await_death(&wrap);
+        s.assert_ended(&[&wrap]);
+    });
+}
+
+#[test]
+fn a_sweep_sees_through_both_processes_to_a_dead_wire() {
+    scene(|s| {
+        for is_killed in [false, true] {
+            let wrap = s.supervisor("wrap --linger 1000", &worst_server());
+            let ends = s.start(&wrap);
+            let keeper = s.keeper(&wrap);
+            if is_killed {
+                s.kill(&wrap);
+            }
+            drop(ends);
+            assert_eq!(
+                only_row(s),
+                json!([if is_killed { keeper } else { s.pid(&wrap) }, "opaque", "orphaned"])
+            );
+            s.sweep("--grace 0.2", &[&wrap]);
+            assert!(!is_alive(keeper));
+        }
+    });
+}
+
+#[test]
+fn eof_reaches_the_client_while_the_rest_is_still_being_ended() {
+    scene(|s| {
+        let slow = daemon("slow").habit(Habit::IgnoresTerm);
+        let server = process("opaque").above(&[&slow]).habit(Habit::ExitsOnCue(5));
+        let wrap = s.supervisor("wrap --grace 100", &server);
+        let mut ends: Vec<File> = s.start(&wrap).into_iter().map(File::from).collect();
+        signal(s.pid(&server), Signal::SIGUSR1);
+        assert_eq!(ends[1].read(&mut [0]).unwrap(), 0);
+        s.await_death(&server);
+        s.assert_ended(&[]);
+        s.kill(&slow);
+        assert_eq!(s.await_exit(&wrap), 5);
+    });
+}
+
+#[test]
+fn a_backend_that_listens_is_left_unless_it_is_on_the_wire() {
+    scene(|s| {
+        let (backend, attached) =
+            (daemon("backend").habit(Habit::Listens), process("worker").habit(Habit::Listens));
+        let server = process("opaque").above(&[&backend, &attached]);
+        let wrap = s.supervisor(WRAP, &server);
+        drop(s.start(&wrap));
+        assert_eq!(s.await_exit(&wrap), 143);
+        s.assert_ended_alone(&[&server, &attached]);
+    });
+}
+
+#[test]
+fn without_a_subreaper_it_warns_and_ends_what_it_has_seen() {
+    scene(|s| {
+        deny_subreapers();
+        s.run("wrap -- sh -c 'exit 7'").exited(7).says("no subreapers");
+        let wrap = s.supervisor(WRAP, &worst_server());
+        drop(s.start(&wrap));
+        assert_eq!(s.await_exit(&wrap), 137);
+        s.assert_ended(&[&wrap]);
+    });
+}
+
+#[test]
+fn a_full_stderr_does_not_keep_the_keeper_of_a_killed_wrap() {
+    scene(|s| {
+        let _full = full_pipe(&s.home.join("log"));
+        let wrap =
+            Proc { stderr: Some(s.home.join("log")), ..s.supervisor(&format!("{WRAP} -v"), &worst_server()) };
+        let ends = s.start(&wrap);
+        let keeper = s.keeper(&wrap);
+        s.kill(&wrap);
+        drop(ends);
+        await_gone(keeper);
+        s.assert_ended(&[&wrap]);
+    });
+}
+
+#[test]
+fn the_name_outlives_both_processes_and_condemns_nobody() {
     scene(|s| {
         let (on_the_wire, off_the_wire) = (process("child").group(Group::Session), daemon("daemon"));
-        let (server, lone) = (process("opaque").above(&[&on_the_wire, &off_the_wire]), process("opaque"));
+        let (server, lone) =
+            (process("mcp-server-git").above(&[&on_the_wire, &off_the_wire]), process("mcp-server-time"));
         let wraps =
             [s.supervisor("wrap --name foo --scope work", &server), s.supervisor("wrap --name bar", &lone)];
         let ends = wraps.each_ref().map(|wrap| s.start(wrap));
-        assert_eq!(s.row(&server)["name"], "foo");
-        wraps.iter().for_each(|wrap| s.kill(wrap));
+        for wrap in &wraps {
+            signal(s.keeper(wrap), Signal::SIGKILL);
+            assert_eq!(s.await_exit(wrap), 125);
+        }
         let row = s.row(&server);
         assert_eq!(
             (&row["name"], &row["scopes"][0], &row["state"]),

@@ -53,6 +53,11 @@ pub fn is_alive(pid: i32) -> bool {
     })
 }
 
+#[track_caller]
+pub fn await_gone(pid: i32) {
+    until(&format!("process {pid} is dead"), || (!is_alive(pid)).then_some(()));
+}
+
 pub fn living() -> Vec<i32> {
     let names = std::fs::read_dir("/proc").unwrap().flatten();
     names.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&pid| is_alive(pid)).collect()
@@ -61,4 +66,38 @@ pub fn living() -> Vec<i32> {
 pub fn signal(pid: i32, signal: nix::sys::signal::Signal) {
     assert!(pid > 1);
     let _ = nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), signal);
+}
+
+/// Makes this thread, and all that it starts, find no subreapers, as under gVisor.
+pub fn deny_subreapers() {
+    use nix::libc::{self, BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter};
+    let step = |code: u32, k: u32, jf: u8| sock_filter { code: code as u16, jt: 0, jf, k };
+    let load = |offset: u32| step(BPF_LD | BPF_W | BPF_ABS, offset, 0);
+    let unless_equal_skip = |value: u32, steps: u8| step(BPF_JMP | BPF_JEQ, value, steps);
+    let argument = |index: u32| load(16 + 8 * index + if cfg!(target_endian = "big") { 4 } else { 0 });
+    let mut steps = [
+        load(0),
+        unless_equal_skip(libc::SYS_prctl as u32, 5),
+        argument(0),
+        unless_equal_skip(libc::PR_SET_CHILD_SUBREAPER as u32, 3),
+        argument(1),
+        unless_equal_skip(1, 1),
+        step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EINVAL as u32, 0),
+        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    nix::sys::prctl::set_no_new_privs().unwrap();
+    // SAFETY: the kernel copies the filter during the call.
+    let result = unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &raw const filter) };
+    assert_eq!(result, 0);
+}
+
+/// Makes a named pipe that takes no more bytes for as long as the result is held.
+pub fn full_pipe(path: &std::path::Path) -> std::fs::File {
+    use std::os::unix::fs::OpenOptionsExt;
+    nix::unistd::mkfifo(path, nix::sys::stat::Mode::S_IRWXU).unwrap();
+    let mut options = std::fs::File::options();
+    let pipe = options.read(true).write(true).custom_flags(nix::libc::O_NONBLOCK).open(path).unwrap();
+    while rustix::io::write(&pipe, &[0; 4096]).is_ok() {}
+    pipe
 }

@@ -146,6 +146,11 @@ impl Stage {
         self.cast.borrow_mut().retain(|other| other.id != proc.id);
     }
 
+    /// The second process of a real `wrap` or `run`, while its command lives.
+    pub fn keeper(&self, supervisor: &Proc) -> i32 {
+        stat(self.pid(&supervisor.children[0])).unwrap()[1].parse().unwrap()
+    }
+
     /// The exit status of our own child.
     pub fn await_exit(&self, proc: &Proc) -> i32 {
         self.await_death(proc);

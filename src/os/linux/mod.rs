@@ -4,7 +4,6 @@ mod descriptors;
 mod proc_dir;
 mod procfs;
 mod sockets;
-pub mod tag;
 mod unix_diag;
 
 pub use self::procfs::Procfs;

@@ -13,7 +13,7 @@ use bstr::ByteSlice;
 use procfs::FromRead;
 
 use super::proc_dir::{ProcDir, is_gone};
-use super::{descriptors, sockets, tag};
+use super::{descriptors, sockets};
 use crate::model::text::{self, readable};
 use crate::model::{
     Argv, Capabilities, Cgroup, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Pid, ProcessId,
@@ -46,6 +46,11 @@ impl Procfs {
         })
     }
 
+    /// `None` unless its numbers are those of our own PID namespace.
+    pub fn open_own() -> Option<Self> {
+        Self::open().ok().filter(|procfs| !procfs.vantage.foreign_table)
+    }
+
     /// Reads from the process's folder. Once its first thread has exited that folder
     /// is hollow, and the answer is under a thread that still runs.
     fn in_live_thread<T>(&self, pid: Pid, read: impl Fn(&str) -> Option<T>) -> Option<T> {
@@ -71,7 +76,6 @@ impl Procfs {
             argv: Argv::new(words.map(Into::into).collect(), is_executable),
             uid,
             cwd: self.proc.link(&format!("{folder}/cwd")).ok(),
-            may_be_tagged: self.vantage.foreign_table || tag::may_carry(pid),
         })
     }
 }
