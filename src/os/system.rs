@@ -82,6 +82,16 @@ pub trait System: Send + Sync {
     }
     /// Those of `groups` that still have a member.
     fn populated(&self, groups: &HashSet<Pid>) -> HashSet<Pid> {
+        // gVisor finds a member in any group, even one that cannot exist.
+        if has_member(Pid::MAX)
+            && let Ok(pids) = self.pids()
+        {
+            return pids
+                .into_iter()
+                .filter_map(|pid| self.group(pid))
+                .filter(|group| groups.contains(group))
+                .collect();
+        }
         groups.iter().copied().filter(|&group| has_member(group)).collect()
     }
 }
