@@ -128,7 +128,8 @@ fn a_programs_files_speak_for_it() {
     let registered = r#"{"name": "notes", "mcpName": "x/notes", "bin": {"notes": "a.js", "dump": "b.js"}}"#;
     let on_the_sdk = r#"{"name": "acme", "bin": "a.js", "dependencies": {"@modelcontextprotocol/sdk": "1"}}"#;
     let both = format!("{PYTHON_SERVER}from mcp import ClientSession\n");
-    let cases: &[(&[(&str, &str)], &str, Sureness)] = &[
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: &[(Files<'_>, &str, Sureness)] = &[
         (&[("a.py", PYTHON_SERVER)], "python3 a.py", Certain),
         (&[("a.py", PYTHON_SERVER)], "python3 -m a", Certain),
         (&[("a.py", PYTHON_SERVER)], "python3 a.py serve", Certain),
