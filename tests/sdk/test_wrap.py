@@ -63,3 +63,14 @@ def test_tools_child_that_calls_setsid_and_ignores_term_ends_with_the_client(sta
     assert ignores(child, signal.SIGTERM)
 
     assert_leaves_nothing(stage, client, getattr(client, ending))
+
+
+def test_npx_server_with_a_timer_ends_although_wrap_was_killed(stage, sdk):
+    client = stage.connect(sdk, EVERYTHING.wrapped())
+    start_timer(client)
+
+    def kill_wrap_and_client():
+        client.tree[0].kill()
+        client.kill()
+
+    assert_leaves_nothing(stage, client, kill_wrap_and_client)
