@@ -122,7 +122,8 @@ fn a_launchers_death_is_not_the_clients() {
         }
         s.assert_ended(&[]);
         drop(ends);
-        s.await_death(&server);
+        s.await_death(&launcher.children[0]);
+        s.assert_ended(&[&server]);
     });
 }
 
