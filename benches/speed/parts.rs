@@ -166,9 +166,11 @@ fn wrap(s: &Stage) {
     }
     std::thread::sleep(Duration::from_secs(5));
     // A page that only these two share is private to neither. Their proportional shares count it once.
-    let private = both("smaps_rollup", "Pss:") as f64 / 1024.0;
+    let private =
+        (both("smaps_rollup", "Pss_Anon:") + both("smaps_rollup", "Private_Clean:")) as f64 / 1024.0;
+    let with_code = both("smaps_rollup", "Pss:") as f64 / 1024.0;
     println!(
-        "wrap: adds {:.2} ms to a start; {private:.1} MB private; {} wake-ups in 1000 messages and 5 idle seconds",
+        "wrap: adds {:.2} ms to a start; {private:.1} MB private, {with_code:.1} MB with shared code; {} wake-ups in 1000 messages and 5 idle seconds",
         wrapped - bare,
         switches() - before
     );
