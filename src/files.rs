@@ -13,7 +13,6 @@ use nix::libc;
 use crate::model::text;
 
 const MAX_LINKS: usize = 40;
-pub const MANIFEST_LIMIT: u64 = 1024 * 1024;
 pub const MAX_NAMES: usize = 4096;
 
 /// Why a file was not used. Never holds any of its content, which may be secret.
@@ -66,14 +65,18 @@ fn require_regular(metadata: &Metadata) -> io::Result<()> {
 }
 
 /// The first `limit` bytes at most.
-fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+pub fn open_regular(path: &Path) -> io::Result<fs::File> {
     // Merely opening a device or a FIFO has effects, so look first. Look again in case it was swapped.
     require_regular(&fs::metadata(path)?)?;
     let file = fs::File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
-    let metadata = file.metadata()?;
-    require_regular(&metadata)?;
+    require_regular(&file.metadata()?)?;
+    Ok(file)
+}
+
+fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = open_regular(path)?;
     // Kernel files such as /proc/kmsg claim to be empty, and lose what is read from them.
-    let wanted = metadata.len().min(limit);
+    let wanted = file.metadata()?.len().min(limit);
     let mut bytes = Vec::with_capacity(usize::try_from(wanted).unwrap_or(0));
     file.take(wanted).read_to_end(&mut bytes)?;
     Ok(bytes)
@@ -114,13 +117,13 @@ impl Root {
     }
 
     /// Follows links. An absolute link inside a container must not lead out of it.
-    pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
+    pub fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         if self.0.is_none() {
-            return fs::canonicalize(path).ok();
+            return fs::canonicalize(path);
         }
         let (mut resolved, mut pending, mut links) = (PathBuf::from("/"), steps(path), 0);
         while let Some(step) = pending.pop() {
-            let next = text::absolute(Some(&resolved), Path::new(&step))?;
+            let next = text::absolute(Some(&resolved), Path::new(&step)).unwrap_or_default();
             match fs::read_link(self.locate(&next)) {
                 Ok(target) if links < MAX_LINKS && step != ".." => {
                     links += 1;
@@ -130,19 +133,11 @@ impl Root {
                     pending.extend(steps(&target));
                 }
                 Err(error) if error.raw_os_error() == Some(libc::EINVAL) => resolved = next,
-                _ => return None,
+                Err(error) => return Err(error),
+                Ok(_) => return Err(io::Error::from_raw_os_error(libc::ELOOP)),
             }
         }
-        Some(resolved)
-    }
-
-    pub fn read_start(&self, path: &Path, limit: u64) -> Option<String> {
-        let path = if self.0.is_some() { self.locate(&self.resolve(path)?) } else { path.to_owned() };
-        Some(decode(&read_start(&path, limit).ok()?))
-    }
-
-    pub fn package_json(&self, folder: &Path) -> Option<serde_json::Value> {
-        serde_json::from_str(&self.read_start(&folder.join("package.json"), MANIFEST_LIMIT)?).ok()
+        Ok(resolved)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bstr::BString;
 
-use super::launcher_args::{self, Handover, Next};
+use super::launcher_args::{self, Handover, Manner, Next};
 use super::shell;
 use super::specifier::{package_name, program_name};
 use crate::config::{LauncherRule, Rules};
@@ -12,15 +12,35 @@ use crate::model::{Argv, Launch, Position, Runtime, Waits};
 const MAX_LAYERS: usize = 16;
 
 pub fn parse(argv: &Argv, rules: &Rules) -> Launch {
+    let manner = Manner { retitled: argv.retitled, contrary: false };
+    let usual = parse_in(manner, argv, rules);
+    if !usual.is_ambiguous {
+        return usual;
+    }
+    let contrary = parse_in(Manner { contrary: true, ..manner }, argv, rules);
+    // A launcher that was given no program would not be running.
+    match (
+        usual.through.len() == contrary.through.len() && usual.program == contrary.program,
+        usual.position,
+        contrary.position,
+    ) {
+        (true, ..) | (_, _, Position::Nothing) => Launch { is_ambiguous: false, ..usual },
+        (_, Position::Nothing, _) => Launch { is_ambiguous: false, ..contrary },
+        _ => usual,
+    }
+}
+
+fn parse_in(manner: Manner, argv: &Argv, rules: &Rules) -> Launch {
     let mut launch = Launch::default();
     let mut next = Next::Program(Position::Binary, argv.words.clone());
     for _ in 0..MAX_LAYERS {
         match next {
             Next::Program(position, words) => set_program(&mut launch, position, words),
             Next::Shell(line) => enter_shell(&mut launch, &line, rules),
+            Next::Inline(words) => enter_inline(&mut launch, &words, rules),
         }
         let name = launcher_name(&launch);
-        let Some((launcher, handover)) = as_launcher(&name, &launch, argv.retitled, rules) else { break };
+        let Some((launcher, handover)) = as_launcher(&name, &launch, manner, rules) else { break };
         next = pass_through(&mut launch, name, launcher, handover);
     }
     if launch.runtime == Some(Runtime::Shell) && launch.position == Position::Script {
@@ -55,6 +75,19 @@ fn enter_shell(launch: &mut Launch, line: &[u8], rules: &Rules) {
     set_program(launch, Position::Binary, command.words);
 }
 
+/// Inline code is no program, unless it only stands for a host: one whose module it imports or runs.
+fn enter_inline(launch: &mut Launch, words: &[BString], rules: &Rules) {
+    let code =
+        words.first().filter(|_| launch.runtime == Some(Runtime::Python)).map(readable).unwrap_or_default();
+    let rests = ["from ", "run_module("].into_iter().flat_map(|lead| code.split(lead).skip(1));
+    let mut modules = rests
+        .filter_map(|rest| rest.trim_start_matches(['\'', '"', '\\']).split([' ', '\'', '"', '\\']).next());
+    match modules.find(|module| module.contains('.') && rules.hosts.named(module).next().is_some()) {
+        Some(module) => set_program(launch, Position::Module, [&[module.into()], &words[1..]].concat()),
+        None => set_program(launch, Position::Nothing, Vec::new()),
+    }
+}
+
 /// Without a version: `python3.13t` is python, and `python-lsp-server` is not.
 fn launcher_name(launch: &Launch) -> String {
     let mut name = launch.key();
@@ -69,14 +102,14 @@ fn launcher_name(launch: &Launch) -> String {
 fn as_launcher<'a>(
     name: &str,
     launch: &Launch,
-    retitled: bool,
+    manner: Manner,
     rules: &'a Rules,
 ) -> Option<(&'a LauncherRule, Handover)> {
     if matches!(launch.position, Position::Nothing | Position::Image | Position::Task) {
         return None;
     }
     let mut launchers = rules.launchers.named(name);
-    launchers.find_map(|launcher| Some((launcher, launcher_args::read(launcher, &launch.args, retitled)?)))
+    launchers.find_map(|launcher| Some((launcher, launcher_args::read(launcher, &launch.args, manner)?)))
 }
 
 fn pass_through(launch: &mut Launch, name: String, launcher: &LauncherRule, handover: Handover) -> Next {
@@ -86,6 +119,7 @@ fn pass_through(launch: &mut Launch, name: String, launcher: &LauncherRule, hand
         launch.runtime = launcher.runtime;
     }
     launch.through.push(name);
+    launch.is_ambiguous |= handover.has_guessed;
     launch.serves_http |= launcher.serves_http;
     launch.package = handover.package.map(|spec| package_name(&readable(spec))).or(launch.package.take());
     launch.dir = handover.dir.or(launch.dir.take());
@@ -143,6 +177,14 @@ mod tests {
             ("python3 /h/mcp_stdio_watchdog.py --ppid 4 -- uvx pkg", Package, "pkg", ""),
             ("mcpreap wrap --name n -- npx pkg", Package, "pkg", ""),
             ("python3 -c code file", Nothing, "", ""),
+            ("python3 -I -c 'import os; from hermes_cli.main import main' x", Module, "hermes_cli.main", "x"),
+            ("deno x -A --preload a.ts --conditions b npm:pkg", Package, "pkg", ""),
+            ("pn --registry https://r.example dlx pkg", Package, "pkg", ""),
+            ("pnx pkg x", Package, "pkg", "x"),
+            ("bun --install force --define A=1 --import a.ts main.ts", Script, "main.ts", ""),
+            ("npx -g pkg x", Package, "pkg", "x"),
+            ("npx --never-heard-of pkg", Package, "pkg", ""),
+            ("pipx run --cooldown 7 pkg", Package, "pkg", ""),
             ("python-lsp-server x", Binary, "python-lsp-server", "x"),
         ] {
             let launch =
@@ -152,6 +194,7 @@ mod tests {
                 (position, name, args),
                 "{line}"
             );
+            assert!(!launch.is_ambiguous, "{line}");
         }
     }
 

@@ -4,12 +4,14 @@ use bstr::{BStr, BString, ByteSlice};
 
 use super::shell;
 use crate::config::{LauncherRule, Runs};
-use crate::model::text::{has, split_value};
-use crate::model::{Position, Runtime};
+use crate::model::text::{has, readable, split_value};
+use crate::model::{Position, Runtime, any_matches};
 
 pub enum Next {
     Program(Position, Vec<BString>),
     Shell(BString),
+    /// Code in an argument, and the arguments after it.
+    Inline(Vec<BString>),
 }
 
 /// What one launcher hands on.
@@ -18,24 +20,35 @@ pub struct Handover {
     pub package: Option<BString>,
     pub dir: Option<BString>,
     pub options: Vec<BString>,
+    /// An option that the rules do not know came before a word that could be its value.
+    pub has_guessed: bool,
+}
+
+/// How a command line is to be taken.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub retitled: bool,
+    /// Make the opposite of the launcher's usual guess at unknown options.
+    pub contrary: bool,
 }
 
 /// `None` if the arguments begin with none of the launcher's subcommands.
-pub fn read(launcher: &LauncherRule, args: &[BString], retitled: bool) -> Option<Handover> {
+pub fn read(launcher: &LauncherRule, args: &[BString], manner: Manner) -> Option<Handover> {
     if launcher.subcommands.is_empty() {
-        return read_after("", launcher, args, retitled);
+        return read_after("", launcher, args, manner);
     }
-    launcher.subcommands.iter().find_map(|subcommand| read_after(subcommand, launcher, args, retitled))
+    launcher.subcommands.iter().find_map(|subcommand| read_after(subcommand, launcher, args, manner))
 }
 
 fn read_after(
     subcommand: &str,
     launcher: &LauncherRule,
     args: &[BString],
-    retitled: bool,
+    manner: Manner,
 ) -> Option<Handover> {
     let nothing = Next::Program(Position::Nothing, Vec::new());
-    let mut handover = Handover { next: nothing, package: None, dir: None, options: Vec::new() };
+    let mut handover =
+        Handover { next: nothing, package: None, dir: None, options: Vec::new(), has_guessed: false };
     let mut expected = subcommand.split_whitespace();
     let (mut runs, mut skipped, mut options_ended) = (launcher.runs, launcher.skipped_operands, false);
     let mut words = args.iter();
@@ -46,10 +59,17 @@ fn read_after(
         } else if word.len() > 1 && word.starts_with(b"-") && !options_ended {
             let (flag, attached) = split_flag(launcher, word);
             if has(&launcher.inline_flags, &flag) {
+                handover.next = Next::Inline(after.to_vec());
                 break;
             }
             let Some(announced) = announced_by(launcher, &flag) else {
-                let takes_next = attached.is_none() && takes_value(launcher, &flag, after.first());
+                let known = if attached.is_some() {
+                    Some(false)
+                } else {
+                    takes_value(launcher, &flag, after.first())
+                };
+                handover.has_guessed |= known.is_none();
+                let takes_next = known.unwrap_or(launcher.assumes_values != manner.contrary);
                 let separate = if takes_next { words.next() } else { None };
                 handover.add_option(launcher, &flag, word, attached, separate);
                 continue;
@@ -70,7 +90,7 @@ fn read_after(
             handover.options.push(word.clone());
         } else {
             // After a shell's command string come its positional parameters, not more of the command.
-            let is_whole = runs == Runs::Line && !retitled && launcher.runtime == Some(Runtime::Shell);
+            let is_whole = runs == Runs::Line && !manner.retitled && launcher.runtime == Some(Runtime::Shell);
             handover.next =
                 next(runs, [std::slice::from_ref(word), if is_whole { &[] } else { after }].concat());
             break;
@@ -126,16 +146,18 @@ fn announced_by(launcher: &LauncherRule, flag: &[u8]) -> Option<Runs> {
     kinds.into_iter().find(|(flags, _)| has(flags, flag)).map(|(_, runs)| runs)
 }
 
-fn takes_value(launcher: &LauncherRule, flag: &[u8], following: Option<&BString>) -> bool {
+/// `None` if nothing tells.
+fn takes_value(launcher: &LauncherRule, flag: &[u8], following: Option<&BString>) -> Option<bool> {
     if [&launcher.value_flags, &launcher.package_flags, &launcher.dir_flags]
         .iter()
         .any(|flags| has(flags, flag))
     {
-        return true;
+        return Some(true);
     }
-    let looks_like_a_switch =
-        flag.starts_with(b"--no-") || following.is_some_and(|word| word.starts_with(b"-"));
-    !launcher.switches.is_empty() && !has(&launcher.switches, flag) && !looks_like_a_switch
+    let is_switch = any_matches(&launcher.switches, &readable(flag))
+        || flag.starts_with(b"--no-")
+        || following.is_some_and(|word| word.starts_with(b"-"));
+    is_switch.then_some(false)
 }
 
 /// The flag in `word` that matters, and the value attached to it.
@@ -147,7 +169,10 @@ fn split_flag<'a>(launcher: &LauncherRule, word: &'a [u8]) -> (BString, Option<&
                 return (flag.into(), None);
             }
             let starts_program = announced_by(launcher, &flag).is_some() || has(&launcher.inline_flags, flag);
-            if rest.starts_with(b"=") || starts_program || takes_value(launcher, &flag, None) {
+            if rest.starts_with(b"=")
+                || starts_program
+                || takes_value(launcher, &flag, None).unwrap_or(launcher.assumes_values)
+            {
                 return (flag.into(), Some(rest.trim_start_with(|c| c == '=').as_bstr()));
             }
         }

@@ -15,7 +15,7 @@ use crate::os::{Backend, System};
 use crate::plan::{Idleness, Selected, Selection, has_leak};
 use crate::report::Style;
 use crate::report::json::{self, Json, Warned};
-use crate::stop::Timing;
+use crate::stop::{Timing, await_shutdowns};
 use crate::survey::{Request, Surveyor};
 use crate::verdict::Verdicts;
 
@@ -62,19 +62,6 @@ impl TimingArgs {
     }
 }
 
-impl CheckArgs {
-    pub fn exit(&self, selection: &Selection, selected: &Selected, verdicts: &Verdicts) -> Exit {
-        let mut servers = selected.servers.clone();
-        servers.retain(|server| !selection.is_in_doubt(server));
-        let is_asked = self.check || self.max_copies.is_some();
-        if is_asked && has_leak(&servers, self.max_copies, verdicts.snapshot.capabilities) {
-            Exit::Leak
-        } else {
-            Exit::Done
-        }
-    }
-}
-
 impl Context {
     pub fn open(
         global: &Global,
@@ -111,6 +98,28 @@ impl Context {
         }
         let selected = selection.apply(&verdicts, &idle)?;
         Ok((verdicts, selected))
+    }
+
+    /// The status that `--check` asks for. Before a live sweep it also gives servers the time to shut down.
+    pub fn check(
+        &self,
+        args: &CheckArgs,
+        will_signal: bool,
+        selection: &Selection,
+        selected: &Selected,
+        verdicts: &Verdicts,
+    ) -> Exit {
+        let is_asked = args.check || args.max_copies.is_some();
+        if !is_asked && !will_signal {
+            return Exit::Done;
+        }
+        let mut servers = await_shutdowns(&selected.servers, &verdicts.snapshot, self.system());
+        servers.retain(|server| !selection.is_in_doubt(server));
+        if is_asked && has_leak(&servers, args.max_copies, verdicts.snapshot.capabilities) {
+            Exit::Leak
+        } else {
+            Exit::Done
+        }
     }
 
     pub fn warnings(&self) -> Vec<String> {

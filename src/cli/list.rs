@@ -47,7 +47,7 @@ fn show(mut context: Context, args: TreeArgs, check: &CheckArgs, draw: Draw) -> 
         json.list(&Selected { servers, ..selected }, &plan, context.global.backend(), notes.clone())
     };
     Ok(Reply {
-        exit: check.exit(&selection, &selected, &verdicts),
+        exit: context.check(check, false, &selection, &selected, &verdicts),
         ..context.reply(&verdicts, text, document)?
     })
 }

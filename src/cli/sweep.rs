@@ -51,6 +51,7 @@ pub fn run(mut context: Context, args: SweepArgs) -> Result<Reply> {
         );
         started = Instant::now();
     }
+    let checked = context.check(&args.check, !args.dry_run, &selection, &selected, &verdicts);
     let ending = if args.dry_run { None } else { Some(carry_out(&mut context, &mut plan, started)?) };
 
     let style = &context.style;
@@ -62,8 +63,7 @@ pub fn run(mut context: Context, args: SweepArgs) -> Result<Reply> {
     let mut reply =
         context.reply(&verdicts, text, |json| json.sweep(&account, selected.uninspected, notes.clone()))?;
     let is_complete = ending.as_ref().is_none_or(Ending::is_complete);
-    reply.exit =
-        if is_complete { args.check.exit(&selection, &selected, &verdicts) } else { Exit::Incomplete };
+    reply.exit = if is_complete { checked } else { Exit::Incomplete };
     if context.global.quiet {
         reply.aside = account.failures();
     }

@@ -15,7 +15,7 @@ use crate::plan::{Change, History, Idleness, Mandate, Plan, Policy, Selection, W
 use crate::report::json::{self, event::EventJson};
 use crate::report::{console, events};
 use crate::stop::signal::Signaller;
-use crate::stop::{Interrupt, Sweep};
+use crate::stop::{Interrupt, Sweep, await_shutdowns};
 use crate::survey::Surveyor;
 use crate::verdict::{Server, Verdicts};
 
@@ -67,6 +67,9 @@ impl Watch {
             let mandate = Mandate::Watch { settled: self.history.orphaned_for(settle, now) };
             let plan =
                 Plan::new(&verdicts, &servers, Policy::new(mandate, &self.selection, &verdicts.snapshot));
+            let doomed: Vec<Arc<Server>> =
+                plan.doomed.iter().filter_map(|doomed| doomed.server.clone()).collect();
+            await_shutdowns(&doomed, &verdicts.snapshot, self.context.system());
             events.extend(self.sweep(plan, now)?);
         }
         self.warn_once(config_fault);

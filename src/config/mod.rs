@@ -6,6 +6,8 @@ mod rules;
 mod strict;
 
 pub use self::own::{ConfigSources, OwnConfig, parse_duration};
-pub use self::rules::{EntryScript, HostRule, LauncherRule, Profiles, Rules, Runs, ServerRule, Words};
+pub use self::rules::{
+    BuilderRule, EntryScript, HostRule, LauncherRule, Profiles, Rules, Runs, ServerRule, Words,
+};
 #[cfg(test)]
 pub use self::{protect::Protect, rules::for_tests};

@@ -65,7 +65,9 @@ impl OwnConfig {
     pub fn rules(&self) -> Result<Rules> {
         let mut rules = Rules::built_in()?;
         rules.protect.clone_from(&self.protect);
-        rules.servers.prepend(self.server.clone());
+        rules
+            .servers
+            .prepend(self.server.iter().map(|row| ServerRule { is_users: true, ..row.clone() }).collect());
         rules.hosts.prepend(self.host.clone());
         rules
             .gateway_child_markers

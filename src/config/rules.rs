@@ -18,6 +18,10 @@ pub struct Rules {
     pub adopters: Vec<Glob>,
     pub words: Words,
     pub transport: TransportWords,
+    pub moved_wires: MovedWires,
+    #[serde(rename = "builder")]
+    pub builders: Vec<BuilderRule>,
+    pub redaction: RedactionWords,
     pub entry_script: EntryScript,
     pub browser: BrowserWords,
     #[serde(rename = "helper")]
@@ -30,7 +34,7 @@ pub struct Rules {
     #[serde(rename = "host")]
     pub hosts: RuleTable<HostRule>,
     pub folders: BTreeMap<String, Vec<String>>,
-    /// Lists that a launcher's `value_flags` can include by name.
+    /// Lists that a launcher's `value_flags` and `switches` can include by name.
     flag_lists: HashMap<String, Vec<String>>,
 }
 
@@ -42,6 +46,9 @@ impl Rules {
             let included = launcher.value_flags.iter().filter_map(|flag| rules.flag_lists.get(flag));
             let included: Vec<String> = included.flatten().cloned().collect();
             launcher.value_flags.extend(included);
+            let included = launcher.switches.iter().filter_map(|flag| rules.flag_lists.get(flag.as_str()));
+            let included: Vec<Glob> = included.flatten().map(|flag| Glob::new(flag)).collect();
+            launcher.switches.extend(included);
         }
         Ok(rules)
     }
@@ -59,14 +66,11 @@ impl Rules {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Words {
-    pub never_server: Vec<String>,
-    pub test_words: Vec<String>,
-    pub job_words: Vec<String>,
-    pub job_verbs: Vec<String>,
     pub folder_bound: Vec<String>,
     pub output_filters: Vec<String>,
-    pub other_verbs: Vec<String>,
     pub serving_verbs: Vec<String>,
+    pub outright_verbs: Vec<String>,
+    pub serving_switches: Vec<Glob>,
     pub entry_names: Vec<String>,
     pub server_subcommands: Vec<String>,
     pub doubtful_subcommands: Vec<String>,
@@ -102,6 +106,35 @@ pub struct BrowserWords {
     pub sandboxes: Vec<String>,
     pub profile_flags: Vec<String>,
     pub automation_profiles: Vec<Glob>,
+}
+
+/// The programs that move their wire off descriptors 0 and 1.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MovedWires {
+    pub output: Vec<Glob>,
+    pub both: Vec<Glob>,
+}
+
+/// A tool whose `run` builds a project, and then starts or becomes the program.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BuilderRule {
+    pub program: String,
+    /// Its value is the project's folder, or a file in that.
+    pub project_flag: String,
+    pub name_flag: Option<String>,
+    /// The folder in the project that it builds into.
+    pub output: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RedactionWords {
+    pub harmless_flags: Vec<String>,
+    pub secret_fragments: Vec<String>,
+    pub secret_words: Vec<String>,
+    pub token_prefixes: Vec<String>,
 }
 
 /// What only one server starts.
@@ -154,8 +187,9 @@ pub struct LauncherRule {
     /// Set for an interpreter, which is the program it runs. Any other launcher is its parent.
     pub runtime: Option<Runtime>,
     pub value_flags: Vec<String>,
-    /// If any are listed, every other flag takes a value.
-    pub switches: Vec<String>,
+    pub switches: Vec<Glob>,
+    /// The likelier guess at an option that is in neither list.
+    pub assumes_values: bool,
     pub package_flags: Vec<String>,
     pub dir_flags: Vec<String>,
     pub script_flags: Vec<String>,
@@ -182,7 +216,9 @@ pub struct ServerRule {
     pub needs_args: Vec<String>,
     pub value_flags: Vec<String>,
     pub pair_flags: Vec<String>,
-    /// Its operands are folders, whatever they are called.
+    /// Its own switches that go with serving.
+    pub switches: Vec<Glob>,
+    /// Its operands are folders or names, whatever they look like.
     pub takes_paths: bool,
     /// It exists to run the user's commands, which are not its helpers.
     pub runs_commands: bool,
@@ -195,6 +231,9 @@ pub struct ServerRule {
     pub stdio_args: Vec<String>,
     pub http_variables: Vec<String>,
     pub stdio_variables: Vec<String>,
+    /// It comes from a config, and so is a declaration.
+    #[serde(skip)]
+    pub is_users: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -231,6 +270,8 @@ pub struct Profiles {
     pub flags: Vec<String>,
     /// Where in a profile's home its servers' stderr goes.
     pub log: String,
+    /// Where in the default home it records its children.
+    pub ledger: Option<String>,
 }
 
 pub trait Rule {

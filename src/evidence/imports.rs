@@ -1,78 +1,124 @@
-//! What a script imports. Only import statements count: a comment or a string that mentions an SDK does not.
+//! The imports in one file of JavaScript, Python or Ruby. A comment or a string that mentions an SDK is none.
 
-use crate::config::EntryScript;
-use crate::model::{Glob, Imports};
+use itertools::Itertools;
 
-/// A shorter script may be only a stub for code elsewhere.
-const SUBSTANTIAL: usize = 200;
+use crate::model::Reach;
 
-pub fn scan(code: &str, rules: &EntryScript) -> Imports {
-    let mentions_mcp =
-        |text: &str| ["mcp", "MCP", "Mcp", "modelcontextprotocol"].iter().any(|word| text.contains(word));
-    let needs_an_import = code.len() > SUBSTANTIAL && !code.contains("jsonrpc");
-    if !mentions_mcp(code) {
-        return Imports { is_about_something_else: needs_an_import, ..Imports::default() };
+const LONGEST_PYTHON_IMPORT: usize = 4096;
+const BRANCH_WORDS: [&str; 14] = [
+    "if", "elif", "else", "try", "except", "catch", "case", "for", "while", "with", "def", "function",
+    "unless", "class",
+];
+
+pub struct Import {
+    /// For Python `module:name`, or `module:` for the module itself.
+    pub specifier: String,
+    pub is_python: bool,
+    pub reach: Reach,
+}
+
+pub fn scan(code: &str) -> Vec<Import> {
+    let (mut imports, mut heading, mut first_indent) = (Vec::new(), String::new(), None);
+    for (indent, line) in code_lines(code) {
+        if indent == 0 {
+            (heading, first_indent) = (line.chars().take(40).collect(), None);
+        }
+        let reach = match indent {
+            0 => Reach::Always,
+            _ if heading.contains("TYPE_CHECKING") => continue,
+            _ if *first_indent.get_or_insert(indent) == indent && heading.starts_with("if __name__ ==") => {
+                Reach::IfMain
+            }
+            _ => Reach::InBranch,
+        };
+        if line.contains("import") || line.contains("require") || line.contains("from") {
+            scan_line(&line, reach, &mut imports);
+        }
     }
-    let imported: Vec<String> =
-        statements(code).iter().flat_map(|statement| imported_by(statement)).collect();
-    let has = |globs: &[Glob]| globs.iter().any(|glob| glob.matches_any(&imported));
-    Imports {
-        server: has(&rules.server_imports),
-        stdio_transport: has(&rules.stdio_imports),
-        http_transport: has(&rules.http_imports),
-        client: has(&rules.client_imports),
-        is_about_something_else: needs_an_import && !imported.iter().any(|import| mentions_mcp(import)),
-    }
+    imports
 }
 
 /// The code outside comments and long strings, with Python's parenthesised imports on one line.
-fn statements(code: &str) -> Vec<String> {
-    let mut statements: Vec<String> = Vec::new();
+fn code_lines(code: &str) -> Vec<(usize, String)> {
+    let mut lines: Vec<(usize, String)> = Vec::new();
     let mut quote_end: Option<&str> = None;
-    for line in code.lines().map(str::trim) {
+    for (indent, line) in code.lines().map(|line| (line.len() - line.trim_start().len(), line.trim())) {
         if let Some(end) = quote_end {
             quote_end = (!line.contains(end)).then_some(end);
-        } else if line.starts_with(['#', '/', '*']) {
+        } else if line.is_empty() || line.starts_with(['#', '/', '*']) {
             quote_end = (line.starts_with("/*") && !line.contains("*/")).then_some("*/");
         } else {
             let line = line.split(" //").next().and_then(|code| code.split(" #").next()).unwrap_or(line);
             quote_end = ["\"\"\"", "'''", "`"].into_iter().find(|quote| line.matches(quote).count() % 2 == 1);
-            let is_open = |last: &&mut String| {
-                last.starts_with("from ") && last.len() < 4096 && last.contains('(') && !last.contains(')')
-            };
-            match statements.last_mut().filter(is_open) {
-                Some(open) => open.push_str(line),
-                None => statements.extend(line.split(';').map(|statement| statement.trim().to_owned())),
+            match lines.last_mut() {
+                Some((_, last)) if is_unfinished_import(last) => last.push_str(line),
+                _ => lines.push((indent, line.to_owned())),
             }
         }
     }
-    statements
+    lines
 }
 
-/// A specifier for JavaScript and Ruby. For Python `module:name`, or `module:` for the module itself.
-fn imported_by(statement: &str) -> Vec<String> {
-    let mut quoted = statement.split(['"', '\'', '`']);
-    let (head, specifier) = (quoted.next().unwrap_or_default(), quoted.next());
-    let first_words = |list: &str| -> Vec<String> {
+fn is_unfinished_import(line: &str) -> bool {
+    line.starts_with("from ")
+        && line.len() < LONGEST_PYTHON_IMPORT
+        && line.contains('(')
+        && !line.contains(')')
+}
+
+/// Whatever follows a sign of a branch on the same line may be inside it.
+fn scan_line(line: &str, mut reach: Reach, imports: &mut Vec<Import>) {
+    for statement in line.split(';').map(str::trim) {
+        let is_declaration = ["import", "export", "}"].iter().any(|start| statement.starts_with(start));
+        let is_of_types = statement.starts_with("import type ") || statement.starts_with("export type ");
+        let mut pieces = statement.split(['"', '\'', '`']).tuples();
+        for (code, quoted) in pieces.by_ref() {
+            let code = code.trim();
+            reach = if has_branch(code) { Reach::InBranch } else { reach };
+            let is_static = is_declaration && (code == "import" || code.ends_with("from"));
+            let is_call = code == "require" || code.ends_with("require(") || code.ends_with("import(");
+            if (is_static || is_call) && !is_of_types {
+                imports.push(Import {
+                    specifier: quoted.to_owned(),
+                    is_python: false,
+                    reach: if is_static { Reach::Always } else { reach },
+                });
+            }
+        }
+        // In Python, `if x: import y`.
+        let code = pieces.into_buffer().next().unwrap_or_default();
+        let (condition, rest) = code.rsplit_once(':').unwrap_or(("", code));
+        reach = if has_branch(condition) { Reach::InBranch } else { reach };
+        imports.extend(python_imports(rest.trim()).into_iter().map(|specifier| Import {
+            specifier,
+            is_python: true,
+            reach,
+        }));
+        reach = if has_branch(rest) { Reach::InBranch } else { reach };
+    }
+}
+
+fn has_branch(code: &str) -> bool {
+    let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    ["?", "&&", "||", "=>"].iter().any(|sign| code.contains(sign))
+        || words.any(|word| BRANCH_WORDS.contains(&word))
+}
+
+fn python_imports(statement: &str) -> Vec<String> {
+    let is_name = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "_.*".contains(c));
+    let names = |list: &str| {
         list.split([',', '(', ')'])
             .filter_map(|item| item.split_whitespace().next())
+            .filter(is_name)
             .map(str::to_owned)
-            .collect()
+            .collect_vec()
     };
-    if let Some(specifier) = specifier {
-        let is_import =
-            ["import ", "import{", "} from ", "require "].iter().any(|start| head.starts_with(start))
-                || ["require(", "import("].iter().any(|call| head.ends_with(call));
-        Vec::from_iter((is_import && !head.starts_with("import type")).then(|| specifier.to_owned()))
-    } else if let Some((module, names)) =
-        head.strip_prefix("from ").and_then(|rest| rest.split_once(" import"))
-    {
-        first_words(names).iter().map(|name| format!("{}:{name}", module.trim())).collect()
-    } else {
-        first_words(head.strip_prefix("import ").unwrap_or_default())
+    match statement.strip_prefix("from ").and_then(|rest| rest.split_once(" import")) {
+        Some((module, list)) => names(list).iter().map(|name| format!("{}:{name}", module.trim())).collect(),
+        None => names(statement.strip_prefix("import ").unwrap_or_default())
             .into_iter()
             .map(|module| module + ":")
-            .collect()
+            .collect(),
     }
 }
 
@@ -80,8 +126,39 @@ fn imported_by(statement: &str) -> Vec<String> {
 mod tests {
     use super::*;
 
-    fn scan(code: &str) -> Imports {
-        super::scan(code, &crate::config::for_tests().entry_script)
+    fn reach(code: &str, globs: &[crate::model::Glob]) -> Option<Reach> {
+        scan(code)
+            .iter()
+            .filter(|import| crate::model::any_matches(globs, &import.specifier))
+            .map(|import| import.reach)
+            .max()
+    }
+
+    fn server(code: &str) -> Option<Reach> {
+        reach(code, &crate::config::for_tests().entry_script.server_imports)
+    }
+
+    fn is_client(code: &str) -> bool {
+        reach(code, &crate::config::for_tests().entry_script.client_imports).is_some()
+    }
+
+    #[test]
+    fn an_import_that_may_not_run_is_in_a_branch() {
+        for code in [
+            "if agent:\n    from mcp.server import Server",
+            "if mode == 'agent': from mcp.server import Server",
+            "if agent: log(); import fastmcp",
+            "try:\n\timport fastmcp\nexcept ImportError:\n\tpass",
+            "def serve():\n\n    import fastmcp",
+            "if __name__ == '__main__':\n    if agent:\n        import fastmcp",
+            "if (agent) {\n  await import('fastmcp');\n}",
+            "const sdk = agent ? require('fastmcp') : null;",
+            "if(a){b();require(\"fastmcp\")}",
+            "const load = () => import('fastmcp');",
+        ] {
+            assert_eq!(server(code), Some(Reach::InBranch), "{code}");
+        }
+        assert_eq!(server("if __name__ == '__main__':\n    import fastmcp"), Some(Reach::IfMain));
     }
 
     #[test]
@@ -92,10 +169,12 @@ mod tests {
             "import { Server } from \"npm:@modelcontextprotocol/sdk@1.12.0/server/index.js\"",
             "\"\"\"Docs.\n\"\"\"\nimport os; from mcp.server.fastmcp import FastMCP",
             "from fastmcp import (\n    Context,  # for logging\n    FastMCP as App,\n)\nfrom httpx import Client",
+            "import{a as b}from\"x\";if(a)b();import{FastMCP}from\"fastmcp\"",
+            "from fastmcp.server import create_proxy",
             "import os, fastmcp\nfrom aiohttp import ClientSession",
             "// a stray ` in a comment\nimport { FastMCP } from \"fastmcp\";",
         ] {
-            assert!(scan(code).server && !scan(code).client, "{code}");
+            assert!(server(code) == Some(Reach::Always) && !is_client(code), "{code}");
         }
     }
 
@@ -108,10 +187,11 @@ mod tests {
             "const template = `\nimport { Server } from '@modelcontextprotocol/sdk/server/index.js';\n`;",
             "const line = \"require('@modelcontextprotocol/sdk/server/index.js')\";",
             "import type { Server } from '@modelcontextprotocol/sdk/server/index.js';",
+            "if TYPE_CHECKING:\n    from mcp.server import Server",
             "import os  # unlike from mcp.server import Server",
             "from mcp.server.fastmcp.exceptions import ToolError",
         ] {
-            assert!(!scan(code).server, "{code}");
+            assert_eq!(server(code), None, "{code}");
         }
     }
 
@@ -122,7 +202,7 @@ mod tests {
             "from agents.mcp import MCPServerStdio",
             "import { x } from '@ai-sdk/mcp'",
         ] {
-            assert!(scan(code).client, "{code}");
+            assert!(is_client(code), "{code}");
         }
     }
 }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::collect;
-use super::known::host_by_path;
+use super::collect::{evidence_of, has_sign_in_argv};
+use super::known::{host_by_path, matching_rules};
 use super::witness::{Declaration, Evidence, Hint, Witness};
 use crate::config::Rules;
 use crate::hosts::Declarations;
@@ -72,23 +72,30 @@ pub fn identify_process(
     declarations: &Declarations,
     rules: &Rules,
 ) -> Kind {
-    let kind = identify(&process.program, process.exe.as_deref(), rules);
-    if kind.is_certain_server() || !matches!(kind, Kind::Other | Kind::Server(_)) {
-        return kind;
-    }
-    let host_cwd = parent.and_then(|parent| parent.program.cwd.as_deref());
-    let witness = match (declarations.declaring(process, host_cwd, rules), Marker::on(process)) {
-        (Some(entry), _) => Witness::Declared(Declaration::Entry(entry.clone())),
-        (_, Some(marker)) if marker.is_subject => Witness::Declared(Declaration::StartedByWrap),
-        (_, Some(_)) if !kind.is_server() && !is_kept(&process.program, rules) => {
-            Witness::Hint(Hint::OnWrappedWire)
-        }
-        _ => return kind,
+    let mut evidence = match identify(&process.program, process.exe.as_deref(), rules) {
+        Kind::Server(evidence) => evidence,
+        Kind::Other => Evidence::default(),
+        kind => return kind,
     };
-    Kind::Server(witness.into())
+    let host_cwd = parent.and_then(|parent| parent.program.cwd.as_deref());
+    let mut declared =
+        Vec::from_iter(declarations.declaring(process, host_cwd, rules).cloned().map(Declaration::Entry));
+    if declared.is_empty() {
+        declared.extend(declarations.turning_into(process).cloned().map(Declaration::Successor));
+    }
+    declared.extend(declarations.recording(process).cloned().map(Declaration::Ledger));
+    match Marker::on(process) {
+        Some(marker) if marker.is_subject => declared.push(Declaration::StartedByWrap),
+        Some(_) if evidence.witnesses.is_empty() && !is_kept(&process.program, rules) => {
+            evidence = evidence_of(&process.program, rules).with(&Witness::Hint(Hint::OnWrappedWire).into());
+        }
+        _ => {}
+    }
+    evidence.witnesses.splice(0..0, declared.into_iter().map(Witness::Declared));
+    if evidence.confidence().is_some() { Kind::Server(evidence) } else { Kind::Other }
 }
 
-/// Stronger evidence comes first: a rule, then a name, then a path, then a file's content.
+/// A rule comes first, then a name, then a path, then weaker signs.
 pub fn identify(program: &Program, exe: Option<&Path>, rules: &Rules) -> Kind {
     let launch = &program.launch;
     // Electron starts its helpers as /proc/self/exe.
@@ -96,8 +103,8 @@ pub fn identify(program: &Program, exe: Option<&Path>, rules: &Rules) -> Kind {
         Some(exe) if launch.program == "/proc/self/exe" => text::readable_path(exe).to_ascii_lowercase(),
         _ => launch.key(),
     };
-    if let Some(witness) = collect::by_rule(program, rules) {
-        return Kind::Server(witness.into());
+    if launch.is_wrap() || !matching_rules(program, rules).is_empty() {
+        return Kind::Server(evidence_of(program, rules));
     }
     if let Some(host) = rules.hosts.named(&key).next().filter(|_| launch.position != Position::Task) {
         return Kind::Host(host.name.clone());
@@ -105,16 +112,19 @@ pub fn identify(program: &Program, exe: Option<&Path>, rules: &Rules) -> Kind {
     if let Some(browser) = browser(launch, &key, rules) {
         return browser;
     }
-    let by_name =
-        collect::by_name(program, rules).map_or(Kind::Other, |witness| Kind::Server(witness.into()));
-    if by_name.is_certain_server() {
-        return by_name;
+    let source = &program.source;
+    let has_sign = has_sign_in_argv(launch)
+        || source.imports.server.is_some()
+        || source.manifest.is_some()
+        || source.sdk.is_some();
+    let evidence = if has_sign { evidence_of(program, rules) } else { Evidence::default() };
+    if evidence.witnesses.iter().any(|witness| matches!(witness, Witness::Convention(_))) {
+        return Kind::Server(evidence);
     }
     helper(program, exe, rules)
         .or_else(|| gateway_child(program, rules))
         .or_else(|| host_by_path(program, exe, rules).map(|host| Kind::Host(host.name.clone())))
-        .or_else(|| collect::by_files(program, rules).map(Kind::Server))
-        .unwrap_or(by_name)
+        .unwrap_or(if evidence.confidence().is_some() { Kind::Server(evidence) } else { Kind::Other })
 }
 
 fn helper(program: &Program, exe: Option<&Path>, rules: &Rules) -> Option<Kind> {

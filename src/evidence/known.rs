@@ -4,6 +4,7 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
+use super::arguments::{begins_with, operands};
 use crate::config::{HostRule, Rules, ServerRule};
 use crate::model::text::{self, as_word, has};
 use crate::model::{Position, Program};
@@ -75,29 +76,8 @@ pub fn subcommand_of<'a>(row: &'a ServerRule, args: &[BString], rules: &Rules) -
     row.subcommands.iter().find(|subcommand| begins_with(&given, subcommand, rules))
 }
 
-/// The arguments that are neither flags nor the values of the row's flags.
-pub fn operands<'a>(args: &'a [BString], row: &ServerRule) -> Vec<&'a BString> {
-    let mut operands = Vec::new();
-    let mut args = args.iter();
-    while let Some(arg) = args.next() {
-        if has(&row.value_flags, arg) {
-            args.next();
-        } else if has(&row.pair_flags, arg) {
-            args.nth(1);
-        } else if !arg.starts_with(b"-") {
-            operands.push(arg);
-        }
-    }
-    operands
-}
-
-/// `mcp` is also the start of `mcp list` and `mcp add`, which manage servers.
-pub fn begins_with(operands: &[&BString], subcommand: &str, rules: &Rules) -> bool {
-    let mut given = operands.iter();
-    let fits =
-        |step: &str, word: &BString| word == step || (step == "*" && !has(&rules.words.other_verbs, word));
-    let is_other_verb =
-        |word: &&&BString| word.iter().all(u8::is_ascii_lowercase) && !has(&rules.words.serving_verbs, word);
-    subcommand.split(' ').all(|step| given.next().is_some_and(|word| fits(step, word)))
-        && (subcommand != "mcp" || given.next().filter(is_other_verb).is_none())
+/// A package's manifest is what tells the rules which server it is, so one that cannot be read may be such a server's.
+pub fn runs_commands(program: &Program, rules: &Rules) -> bool {
+    let may_be_any = program.source.is_partly_unread && program.source.manifest.is_none();
+    may_be_any || matching_rules(program, rules).iter().any(|rule| rule.runs_commands)
 }

@@ -1,112 +1,88 @@
 //! What a name alone says about a program.
-//!
-//! The words before "mcp" are usually the server's subject (`redis-client-mcp`), and the words
-//! after it say what kind of thing this is (`mcp-client`). A verb in front makes it a job (`install-mcp`).
 
 use bstr::ByteSlice;
 
-use super::witness::Confidence;
+use super::witness::{Convention, Hint, Witness};
 use crate::config::Words;
 use crate::model::text::{self, has, name_words};
-use crate::model::{Launch, Position, Runtime};
+use crate::model::{Position, Program, Runtime};
 
-pub fn of_launch(launch: &Launch, words: &Words) -> Option<Confidence> {
+/// For the name in a program's own program position.
+pub fn of_program(program: &Program, words: &Words) -> Option<Witness> {
+    let (launch, source) = (&program.launch, &program.source);
     let name = launch.name.as_str();
-    let is_shell = launch.runtime == Some(Runtime::Shell) || name.ends_with(".sh");
-    match (launch.position, launch.script_stem()) {
-        (Position::Script, Some(stem)) if is_compiled(name) => of_program(stem, words),
-        (Position::Script, Some(stem)) if is_shell && !has(&name_words(stem), "server") => {
-            of_loose_code(stem, words).map(|_| Confidence::Lead)
-        }
-        (Position::Script, stem) if is_shell || stem.is_some() => of_loose_code(stem.unwrap_or(name), words),
+    let (telling_part, is_published) = match launch.position {
+        Position::Package | Position::Image => (name, true),
         // Cargo names a crate's test binaries after the crate.
-        (Position::Binary, _) if launch.program.contains_str("/deps/") => None,
-        (Position::Binary | Position::Script, _) => of_program(name, words),
-        (Position::Package, _) => of_package(name, words),
-        (Position::Image, _) if name.rsplit('/').nth(1) == Some("mcp") => Some(Confidence::Certain),
-        (Position::Image, _) => of_program(text::basename(name), words),
-        (Position::Module, _) => {
-            // The packages above a module are its folders, unless it is plainly their entry point.
-            let is_entry = |part: &&str| name_words(part).iter().all(|word| has(&words.entry_names, word));
-            of_loose_code(name.rsplit('.').find(|part| !is_entry(part))?, words)
+        Position::Binary => (name, !launch.program.contains_str("/deps/") && !is_longer_title(program)),
+        Position::Script if name.ends_with(".jar") || name.ends_with(".dll") => {
+            (unversioned(launch.script_stem()?), true)
         }
-        (Position::Task | Position::Nothing, _) => None,
+        Position::Script => (
+            name,
+            launch.script_stem().is_none() && launch.runtime != Some(Runtime::Shell) && is_installed(program),
+        ),
+        // The packages above a module are its folders, unless it is plainly their entry point.
+        Position::Module => (name.rsplit('.').find(|part| !has(&words.entry_names, part))?, !source.is_loose),
+        Position::Task | Position::Nothing => return None,
+    };
+    judge(launch.position, name, telling_part, is_published)
+}
+
+/// For a name that a manifest or a launcher gives.
+pub fn of_published(position: Position, name: &str) -> Option<Witness> {
+    judge(position, name, name, true)
+}
+
+/// `Recall MCP`. A title such as `sshd: mcp` is about something else.
+pub fn of_title(program: &Program) -> Option<Witness> {
+    let mut words = program.launch.args.iter().take_while(|word| word.iter().all(u8::is_ascii_alphanumeric));
+    let has_word = is_longer_title(program) && words.any(|word| word.eq_ignore_ascii_case(b"mcp"));
+    has_word.then_some(Witness::Hint(Hint::Title))
+}
+
+fn judge(position: Position, name: &str, telling_part: &str, is_published: bool) -> Option<Witness> {
+    if is_published && is_conventional(position, &telling_part.to_ascii_lowercase().replace('_', "-")) {
+        return Some(Witness::Convention(Convention::Name(position, name.to_owned())));
     }
+    // The scope of `@modelcontextprotocol/inspector` or `@mcp-ui/cli` says who made it, and not what it is.
+    let is_telling_scope = !name.starts_with('@') || text::basename(name).starts_with("server");
+    let words = name_words(if is_telling_scope { name } else { text::basename(name) });
+    has(&words, "mcp").then(|| Witness::Hint(Hint::Name(position, name.to_owned())))
 }
 
-/// An interpreter runs it as it would a script, but it is a published program with no source to read.
-pub fn is_compiled(script: &str) -> bool {
-    script.ends_with(".jar") || script.ends_with(".dll")
+fn is_conventional(position: Position, name: &str) -> bool {
+    let mut steps = name.rsplit('/');
+    let (own_name, owner) = (steps.next().unwrap_or(name), steps.next());
+    let by_owner = match owner {
+        Some("@modelcontextprotocol") if own_name.starts_with("server-") => true,
+        Some("mcp") => position == Position::Image,
+        Some(_) => own_name == "mcp" || own_name == "mcp-server",
+        None => false,
+    };
+    let subjects = [
+        own_name.strip_suffix("-mcp"),
+        own_name.strip_suffix("-mcp-server"),
+        own_name.strip_prefix("mcp-server-"),
+    ];
+    by_owner || subjects.into_iter().flatten().any(|subject| !subject.is_empty())
 }
 
-pub fn of_package(package: &str, words: &Words) -> Option<Confidence> {
-    match package.split_once('/') {
-        Some(("@modelcontextprotocol", name)) => name.starts_with("server-").then_some(Confidence::Certain),
-        Some((_, "mcp")) => Some(Confidence::Certain),
-        Some((scope, name)) if name.starts_with("server") => of_program(&format!("{scope}-{name}"), words),
-        Some((_, name)) => of_program(name, words),
-        None => of_program(package, words),
-    }
+fn unversioned(stem: &str) -> &str {
+    let mut dashes = stem.match_indices('-').map(|(at, _)| at);
+    dashes.find(|at| stem[at + 1..].starts_with(|c: char| c.is_ascii_digit())).map_or(stem, |at| &stem[..at])
 }
 
-/// A published program. One that sounds like a job may still be a server for such jobs.
-pub fn of_program(name: &str, words: &Words) -> Option<Confidence> {
-    let name = Name::parse(name, words)?;
-    let is_doubtful = name.ends_like_a_job(words)
-        || (name.starts_with_verb(words) && name.after != ["server"])
-        || (name.before.is_empty() && name.after.is_empty());
-    Some(if is_doubtful { Confidence::Lead } else { Confidence::Certain })
+/// A file that is gone, as with a finished job's environment, is judged by where it was.
+fn is_installed(program: &Program) -> bool {
+    let folder = program.launch.program.rsplit_str("/").nth(1);
+    !program.source.is_loose
+        && (program.source.path.is_some() || folder.is_some_and(|folder| has(&["bin", ".bin"], folder)))
 }
 
-/// A script or a module. A project has many that are about its server.
-fn of_loose_code(name: &str, words: &Words) -> Option<Confidence> {
-    let name = Name::parse(name, words)?;
-    let is_job = name.starts_with_verb(words) || name.ends_like_a_job(words);
-    // In `download_mcp_dataset`, MCP is what the script is about.
-    let is_topic = !name.before.is_empty() && !name.after.is_empty() && !has(&name.after, "server");
-    (!is_job).then_some(if is_topic { Confidence::Lead } else { Confidence::Certain })
-}
-
-/// Whether a script's name says that it is a test or a job, whatever it imports.
-pub fn is_job(stem: &str, words: &Words) -> bool {
-    let parts = name_words(stem);
-    !has(&parts, "server")
-        && [parts.first(), parts.last()].into_iter().flatten().any(|word| has(&words.test_words, word))
-}
-
-/// The words of a name that has "mcp" as one of them.
-struct Name {
-    before: Vec<String>,
-    after: Vec<String>,
-}
-
-impl Name {
-    fn parse(name: &str, words: &Words) -> Option<Self> {
-        let mut before = name_words(name);
-        let at = before.iter().rposition(|word| word == "mcp")?;
-        let after = before.drain(at..).skip(1).collect();
-        let parsed = Self { before, after };
-        let is_other_kind = parsed.ends_with_any(&words.never_server) && !name.starts_with("mcp-server-");
-        // A title such as "mcp: worker" is no program's name.
-        (!is_other_kind
-            && !name.ends_with(':')
-            && parsed.before.first().is_none_or(|first| first != "create"))
-        .then_some(parsed)
-    }
-
-    fn ends_with_any(&self, listed: &[String]) -> bool {
-        self.after.iter().any(|word| has(listed, word))
-    }
-
-    /// In `mcp-server-backup`, the job is the server's subject.
-    fn ends_like_a_job(&self, words: &Words) -> bool {
-        let is_server_for_a_subject =
-            self.before.is_empty() && self.after.len() > 1 && self.after[0] == "server";
-        self.ends_with_any(&words.test_words)
-            || (self.ends_with_any(&words.job_words) && !is_server_for_a_subject)
-    }
-
-    fn starts_with_verb(&self, words: &Words) -> bool {
-        self.before.first().is_some_and(|first| has(&words.job_verbs, first) || has(&words.test_words, first))
-    }
+fn is_longer_title(program: &Program) -> bool {
+    let launch = &program.launch;
+    program.argv.retitled
+        && launch.through.is_empty()
+        && launch.args.first().is_some_and(|word| !word.starts_with(b"-"))
 }

@@ -1,7 +1,8 @@
 //! Which of a process's descriptors may lead to whoever controls it.
 
-use crate::model::text::{as_word, has};
-use crate::model::{Direction, Opened, Process, Runtime};
+use crate::config::Rules;
+use crate::model::text::{basename, has, readable, readable_path};
+use crate::model::{Direction, Glob, Opened, Process, any_matches};
 
 /// Stdin and stdout, and a browser's debugging pipe.
 pub fn control_descriptors(process: &Process) -> &'static [(i32, Direction)] {
@@ -13,17 +14,31 @@ pub fn control_descriptors(process: &Process) -> &'static [(i32, Direction)] {
     if has_pipe { ALL } else { &ALL[..2] }
 }
 
-/// Whether descriptors beyond 0 and 1 may be the wire, and so have to be probed.
-pub fn may_have_moved(process: &Process) -> bool {
-    match process.opened(0) {
-        // The Python SDK leaves /dev/null on 0 and a copy of stderr on 1.
-        Some(Opened::Null) => is_python(process) && process.opened(1) == process.opened(2),
-        Some(_) => false,
-        None => true,
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moved {
+    Output,
+    Both,
 }
 
-fn is_python(process: &Process) -> bool {
-    let exe = process.exe.as_ref().and_then(|exe| exe.file_name()).unwrap_or_default();
-    process.launch().runtime == Some(Runtime::Python) || as_word(exe).starts_with(b"python")
+/// A program that is known to move its wire leaves /dev/null or a copy of stderr in its place.
+pub fn moved(process: &Process, rules: &Rules) -> Option<Moved> {
+    let is_vacated = |number: i32| {
+        process
+            .opened(number)
+            .is_some_and(|opened| *opened == Opened::Null || Some(opened) == process.opened(2))
+    };
+    is_vacated(1).then_some(())?;
+    let paths = [process.program.argv.words.first().map(readable), process.exe.as_ref().map(readable_path)];
+    let is_among = |programs: &[Glob]| {
+        paths.iter().flatten().any(|path| any_matches(programs, &basename(path).to_ascii_lowercase()))
+    };
+    if process.opened(0) == Some(&Opened::Null) && is_among(&rules.moved_wires.both) {
+        return Some(Moved::Both);
+    }
+    is_among(&rules.moved_wires.output).then_some(Moved::Output)
+}
+
+/// Whether descriptors beyond 0 and 1 may be the wire, and so have to be probed.
+pub fn may_have_moved(process: &Process, rules: &Rules) -> bool {
+    process.opened(0).is_none() || moved(process, rules).is_some()
 }

@@ -29,6 +29,8 @@ pub struct HostConfig {
     pub entries: Vec<Arc<Entry>>,
     /// What could not be read: the file itself, or one that it includes.
     pub refusals: Vec<(String, Refusal)>,
+    /// There is nothing in it, as for a moment while it is being saved.
+    pub is_blank: bool,
 }
 
 impl HostConfig {
@@ -51,14 +53,16 @@ impl HostConfig {
         };
         let blank =
             Entry { origin: origin.clone(), user, project: origin.project.clone(), ..Entry::default() };
-        let config = Self { origin, entries: Vec::new(), refusals: Vec::new() };
+        let is_blank = document.is_null()
+            || origin.path().and_then(|path| path.metadata().ok()).is_some_and(|file| file.len() == 0);
+        let config = Self { origin, entries: Vec::new(), refusals: Vec::new(), is_blank };
         let mut collector = Collector { store, rules, config, included: Vec::new() };
         collector.document(&document, blank);
         Some(collector.config)
     }
 
     pub fn refused(origin: Arc<Origin>, refusal: Refusal) -> Self {
-        Self { refusals: vec![(origin.label.clone(), refusal)], origin, entries: Vec::new() }
+        Self { refusals: vec![(origin.label.clone(), refusal)], origin, entries: Vec::new(), is_blank: false }
     }
 
     pub fn problems(&self) -> impl Iterator<Item = String> {
@@ -211,8 +215,12 @@ impl Collector<'_> {
             let is_strangers =
                 path.metadata().is_ok_and(|file| named_user(&origin, file.uid()) != Some(place.blank.user));
             let is_known = self.included.contains(&(path.clone(), depth));
-            if is_strangers || is_known || self.included.len() >= MAX_INCLUDES {
+            if is_strangers || is_known {
                 continue;
+            }
+            if self.included.len() >= MAX_INCLUDES {
+                let refusal = Refusal::new(format!("includes more than the limit of {MAX_INCLUDES} files"));
+                return self.config.refusals.push((origin.label.clone(), refusal));
             }
             self.included.push((path.clone(), depth));
             match self.store.document(&path, &all_keys(self.rules)) {

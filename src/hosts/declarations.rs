@@ -8,8 +8,10 @@ use itertools::Itertools;
 
 use super::collect::HostConfig;
 use super::entry::Entry;
+use super::ledger::Recorded;
 use super::matching::{Fit, fit};
 use super::signature::{Signature, key};
+use super::successor::Successor;
 use crate::config::Rules;
 use crate::model::{Position, Process, Program, Uid, text};
 
@@ -18,6 +20,8 @@ pub struct Declarations {
     pub configs: Vec<HostConfig>,
     /// Where a config was looked for in vain.
     pub absent: Vec<PathBuf>,
+    pub recorded: Vec<Recorded>,
+    pub successors: Vec<Successor>,
     signatures: Vec<Signature>,
     by_key: HashMap<String, Vec<usize>>,
     /// Signatures whose program's name is itself a placeholder.
@@ -47,7 +51,21 @@ impl Declarations {
 
     /// Cheap, and never wrong when it says no.
     pub fn may_declare(&self, program: &Program) -> bool {
-        !self.by_key.is_empty() && keys_of(program).any(|key| self.by_key.contains_key(&key))
+        (!self.by_key.is_empty() && keys_of(program).any(|key| self.by_key.contains_key(&key)))
+            || self.successors.iter().any(|successor| successor.is_home_of(program))
+    }
+
+    /// An entry whose command has turned into this process.
+    pub fn turning_into(&self, process: &Process) -> Option<&Arc<Entry>> {
+        self.successors.iter().find(|successor| successor.fits(process)).map(|successor| &successor.entry)
+    }
+
+    /// The host whose ledger has this very process.
+    pub fn recording(&self, process: &Process) -> Option<&String> {
+        let mut recorded = self.recorded.iter();
+        recorded
+            .find(|row| row.process == process.id() && row.author == process.status.uid)
+            .map(|row| &row.host)
     }
 
     /// An entry that is sure enough of this process to make a server of it.
@@ -71,6 +89,9 @@ impl Declarations {
         }
         let mut entries =
             best.into_iter().map(|(_, entry)| entry.clone()).unique_by(Arc::as_ptr).collect_vec();
+        if entries.is_empty() {
+            entries.extend(chain.iter().find_map(|link| self.turning_into(link)).cloned());
+        }
         // Only a process that shows some entry's variables can speak against the others.
         if entries.iter().any(|entry| !entry.env.is_empty() && has_variables_of(leaf, entry)) {
             entries.retain(|entry| has_variables_of(leaf, entry));

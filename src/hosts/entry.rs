@@ -23,8 +23,8 @@ pub struct Entry {
     pub cwd: Option<String>,
     pub env: Vec<(String, String)>,
     pub disabled: bool,
-    /// It has a URL, with or without a command that starts what is behind it.
-    pub has_url: bool,
+    /// With or without a command that starts what is behind it.
+    pub url: Option<String>,
     pub origin: Arc<Origin>,
     pub hosts: Vec<String>,
     /// Whose processes it names. `None` is anyone's.
@@ -43,7 +43,7 @@ impl Entry {
             name: name.to_owned(),
             aliases: Vec::from_iter(scalar(&value["name"]).filter(|own| own != name)),
             words: words(fields)?,
-            has_url: has_url(fields),
+            url: url(fields).map(str::to_owned),
             cwd: scalar(field(fields, &["cwd", "workingDirectory"])),
             env: env.filter_map(|(name, value)| Some((name.clone(), scalar(value)?))).collect(),
             disabled: value["disabled"] == true || value["enabled"] == false,
@@ -96,13 +96,13 @@ impl Entry {
 /// Whether these fields are an entry, and not a map of entries that happen to have such names.
 pub fn declares(fields: &Value) -> bool {
     let is_command = |value: &Value| value.is_string() || value.is_array() || value["path"].is_string();
-    is_command(&fields["command"]) || is_command(&fields["cmd"]) || has_url(fields)
+    is_command(&fields["command"]) || is_command(&fields["cmd"]) || url(fields).is_some()
 }
 
-fn has_url(fields: &Value) -> bool {
+fn url(fields: &Value) -> Option<&str> {
     ["url", "httpUrl", "serverUrl", "uri"]
         .iter()
-        .any(|key| fields[key].as_str().is_some_and(|url| !url.is_empty()))
+        .find_map(|key| fields[key].as_str().filter(|url| !url.is_empty()))
 }
 
 /// Zed keeps the fields inside `command`, and Claude Desktop may override them for a platform.

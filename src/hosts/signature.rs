@@ -9,7 +9,7 @@ use super::pattern::Pattern;
 use super::placeholders;
 use crate::argv;
 use crate::config::Rules;
-use crate::files::Root;
+use crate::files;
 use crate::model::text::{self, as_word};
 use crate::model::{Argv, Launch, Position};
 
@@ -95,7 +95,8 @@ impl Signature {
         (self.launch.position == Position::Task).then_some(())?;
         let dir = self.dirs.first().cloned().or(self.entry.project.as_deref().map(Pattern::of_path))?;
         let version = self.entry.origin.plugin.as_ref().and_then(|plugin| plugin.folder.file_name());
-        let manifest = Root::default().package_json(&dir.path_for(as_word(version.unwrap_or_default()))?)?;
+        let manifest = dir.path_for(as_word(version.unwrap_or_default()))?.join("package.json");
+        let manifest: serde_json::Value = serde_json::from_str(&files::read_text(&manifest, 1).ok()?).ok()?;
         let command = manifest["scripts"][&self.launch.name].as_str()?;
         let as_written = argv::parse(&Argv::exact(self.words.iter().map(String::as_str)), rules);
         let args = shlex::bytes::try_join(significant(&as_written.args).map(|arg| arg.as_slice())).ok()?;

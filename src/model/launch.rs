@@ -61,6 +61,8 @@ pub struct Launch {
     /// The options that came before the program, such as those of `docker run`.
     pub options: Vec<BString>,
     pub serves_http: bool,
+    /// It would be another program if an unknown option of a launcher took a value, or took none.
+    pub is_ambiguous: bool,
 }
 
 impl Launch {

@@ -19,7 +19,7 @@ pub use self::launch::{Launch, Position, Runtime, Waits};
 pub use self::outcome::Outcome;
 pub use self::process::{Capabilities, Cgroup, Clock, Pid, Process, ProcessId, RunState, Stat, Status, Uid};
 pub use self::program::{Argv, Environ, Program};
-pub use self::source::{Imports, Manifest, Source};
+pub use self::source::{Imports, Manifest, Reach, Source};
 pub use self::wire::{
     Address, Descriptor, Descriptors, Direction, End, Handle, Liveness, Opened, Socket, Wires,
 };

@@ -121,6 +121,10 @@ impl Process {
         self.descriptors.iter().flat_map(Descriptors::ends)
     }
 
+    pub fn serves_terminal(&self) -> bool {
+        self.each_descriptor().any(|descriptor| descriptor.opened == Opened::TerminalMaster)
+    }
+
     pub fn holds(&self, end: End) -> bool {
         self.ends().any(|held| held == end)
     }

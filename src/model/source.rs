@@ -8,6 +8,12 @@ pub struct Source {
     pub path: Option<PathBuf>,
     pub manifest: Option<Manifest>,
     pub imports: Imports,
+    /// The SDK that its package or binary is built on.
+    pub sdk: Option<String>,
+    /// Its file is there, and nothing shows that an installer put it there.
+    pub is_loose: bool,
+    /// One of its files is there and could not be read, or was too large.
+    pub is_partly_unread: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -19,17 +25,25 @@ pub struct Manifest {
     pub is_main_binary: bool,
     /// The package has a name in the MCP registry.
     pub registered: bool,
-    pub uses_sdk: bool,
+    pub dependencies: Vec<String>,
 }
 
+/// Of an entry point, and of the modules of its own that it leads to.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Imports {
-    pub server: bool,
+    pub server: Option<Reach>,
     pub stdio_transport: bool,
     pub http_transport: bool,
     pub client: bool,
-    /// It is a script of some length that neither imports anything of MCP's nor speaks the protocol itself.
-    pub is_about_something_else: bool,
+}
+
+/// When an import is carried out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    InBranch,
+    /// Whenever its file is run as the program.
+    IfMain,
+    Always,
 }
 
 impl Source {

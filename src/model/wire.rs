@@ -49,6 +49,8 @@ pub enum Opened {
     Fifo(PathBuf),
     Null,
     Terminal(PathBuf),
+    /// The far side of a terminal. Closing it hangs up whatever runs there.
+    TerminalMaster,
     File(PathBuf),
 }
 
@@ -64,7 +66,7 @@ pub struct Descriptor {
     pub opened: Opened,
 }
 
-/// Descriptors 0 to 2, and every pipe and socket.
+/// Descriptors 0 to 2, and every pipe, socket and terminal master.
 #[derive(Clone, Debug, Default)]
 pub struct Descriptors(pub Vec<Descriptor>);
 
@@ -109,6 +111,8 @@ pub enum Socket {
     Tcp {
         remote_port: u16,
     },
+    /// A Unix socket that does not listen, and whose peer the kernel does not tell, as in another network namespace.
+    Opaque,
     /// The kernel's tables could not be read, so this may be anything.
     Unreadable,
 }

@@ -242,6 +242,10 @@ impl System for Fake {
         Some(Descriptors(row.descriptors.clone()))
     }
 
+    fn stdin(&self, pid: Pid) -> Option<Opened> {
+        self.descriptors(pid)?.get(0).cloned()
+    }
+
     fn probe_pipe(&self, _pid: Pid, descriptor: &Descriptor) -> Liveness {
         let far = Wires::default().far_end(descriptor.opened.end().unwrap()).unwrap();
         let mut held = self.rows.values().flat_map(|row| &row.descriptors);
@@ -252,7 +256,7 @@ impl System for Fake {
         }
     }
 
-    fn sockets(&self, _holders: &HashMap<Handle, Pid>) -> HashMap<Handle, Socket> {
+    fn sockets(&self, _holders: &HashMap<Handle, (Pid, i32)>) -> HashMap<Handle, Socket> {
         self.sockets.clone()
     }
 }

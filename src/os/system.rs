@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::model::{
-    Argv, Capabilities, Cgroup, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Pid, ProcessId,
-    RunState, Socket, Stat, Status, Uid,
+    Argv, Capabilities, Cgroup, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Opened, Pid,
+    ProcessId, RunState, Socket, Stat, Status, Uid,
 };
 
 /// Where this process looks from.
@@ -60,14 +60,17 @@ pub trait System: Send + Sync {
     fn cgroups(&self, _pid: Pid) -> Vec<Cgroup> {
         Vec::new()
     }
+    fn stdin(&self, _pid: Pid) -> Option<Opened> {
+        None
+    }
     fn descriptors(&self, _pid: Pid) -> Option<Descriptors> {
         None
     }
     fn probe_pipe(&self, _pid: Pid, _descriptor: &Descriptor) -> Liveness {
         Liveness::Unknown
     }
-    /// Describes each socket, given a process that holds it.
-    fn sockets(&self, _holders: &HashMap<Handle, Pid>) -> HashMap<Handle, Socket> {
+    /// Describes each socket, given a process that holds it and under which number. One that is left out is no wire.
+    fn sockets(&self, _holders: &HashMap<Handle, (Pid, i32)>) -> HashMap<Handle, Socket> {
         HashMap::new()
     }
     /// Whether other users' processes are hidden altogether.

@@ -1,9 +1,9 @@
 //! Why a process is ended or spared. Every command asks `decide`, and nothing else makes a target.
 
 use super::policy::{Include, Mandate, Policy};
-use crate::evidence::Confidence;
+use crate::evidence::{Confidence, Witness};
 use crate::model::{Liveness, Process, any_matches};
-use crate::verdict::{Apart, Server, State};
+use crate::verdict::{Apart, Hesitation, Reason, Server, State};
 
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
@@ -12,7 +12,18 @@ pub enum Subject<'a> {
     /// All that is below `run` or `wrap`, with the server that `wrap` started.
     Supervised(Option<&'a Server>),
     /// One process in a tree that is to be ended.
-    Part { process: &'a Process, label: &'a str, apart: Option<Apart>, top_of: Option<&'a Server> },
+    Part(&'a Part<'a>),
+}
+
+pub struct Part<'a> {
+    pub process: &'a Process,
+    pub apart: Option<Apart>,
+    pub top_of: Option<&'a Server>,
+    /// All that the process itself is called.
+    pub names: Vec<String>,
+    /// It is a server, or has a wire of its own as a server would.
+    pub may_be_server: bool,
+    pub is_configured: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +39,8 @@ pub enum EndReason {
     Included(Include),
     /// Its job is over, and only the job's log reads its output.
     OutlivedItsJob,
+    /// It was only a lead, and that the job started it is the second witness.
+    LeadOfJob,
     /// `run --all`.
     LeftByJob,
     WrapIsOver,
@@ -61,10 +74,13 @@ pub fn decide(subject: Subject<'_>, policy: &Policy) -> Decision {
         (Subject::Server(server), _) => by_state(server, policy),
         (Subject::Supervised(_), Mandate::Wrap) => Decision::End(EndReason::WrapIsOver),
         (Subject::Supervised(_), _) => with_consent(Include::SUSPECT, policy),
-        (Subject::Part { apart: None, .. }, _) => Decision::End(EndReason::PartOfTree),
-        (Subject::Part { apart: Some(apart), .. }, _) => match with_consent(Include::SUSPECT, policy) {
-            Decision::End(reason) if apart.is_suspect() => Decision::End(reason),
-            _ => Decision::Spare(SpareReason::Apart(apart)),
+        (Subject::Part(part), mandate) => match (part.apart, with_consent(Include::SUSPECT, policy)) {
+            (None, _) => Decision::End(EndReason::PartOfTree),
+            (Some(Apart::Detached), _) if matches!(mandate, Mandate::Wrap) => {
+                Decision::End(EndReason::WrapIsOver)
+            }
+            (Some(apart), Decision::End(reason)) if apart.is_suspect() => Decision::End(reason),
+            (Some(apart), _) => Decision::Spare(SpareReason::Apart(apart)),
         },
     }
 }
@@ -81,17 +97,23 @@ fn veto(subject: Subject<'_>, policy: &Policy) -> Option<SpareReason> {
             veto_by_name(server, policy).or(may_be_protected.then_some(SpareReason::MayBeProtected))
         }
         Subject::Supervised(server) => veto_by_name(server?, policy),
-        Subject::Part { process, .. } if policy.is_untouchable(process) => Some(SpareReason::HoldsCaller),
-        Subject::Part { process, label, top_of, .. } => {
-            let is_named = [label, &process.launch().name]
-                .iter()
-                .any(|name| any_matches(&policy.selection.excluded, name));
-            let is_excluded = is_named && matches!(policy.mandate, Mandate::Job { all: true, .. });
-            top_of
-                .and_then(|server| veto_by_name(server, policy))
-                .or(is_excluded.then_some(SpareReason::Excluded))
-        }
+        Subject::Part(part) => veto_of_part(part, policy),
     }
+}
+
+fn veto_of_part(part: &Part<'_>, policy: &Policy) -> Option<SpareReason> {
+    if policy.is_untouchable(part.process) {
+        return Some(SpareReason::HoldsCaller);
+    }
+    if let Some(reason) = part.top_of.and_then(|server| veto_by_name(server, policy)) {
+        return Some(reason);
+    }
+    let can_be_excluded = part.may_be_server || matches!(policy.mandate, Mandate::Job { all: true, .. });
+    if can_be_excluded && part.names.iter().any(|name| any_matches(&policy.selection.excluded, name)) {
+        return Some(SpareReason::Excluded);
+    }
+    (part.may_be_server && !part.is_configured && policy.is_in_blind_spot(part.process))
+        .then_some(SpareReason::MayBeProtected)
 }
 
 fn veto_by_name(server: &Server, policy: &Policy) -> Option<SpareReason> {
@@ -112,6 +134,9 @@ fn by_state(server: &Server, policy: &Policy) -> Decision {
         (State::Orphaned, _) => Decision::End(EndReason::Orphan),
         (State::Active, _) if has_outlived_its_job(server, policy) => {
             Decision::End(EndReason::OutlivedItsJob)
+        }
+        (State::Suspect, Mandate::Job { .. }) if is_only_a_lead(server) && is_certain_after_job(server) => {
+            Decision::End(EndReason::LeadOfJob)
         }
         (State::Suspect, _) => with_consent(Include::SUSPECT, policy),
         (State::Active | State::Unknown, _) => with_consent(Include { active: true, ..needed }, policy),
@@ -137,9 +162,17 @@ fn has_outlived_its_job(server: &Server, policy: &Policy) -> bool {
     server.wire.directions() == Some((Liveness::Dead, Liveness::Live))
         && server.top.end(1) == log
         && policy.is_our_child(&server.top)
-        && server.confidence == Confidence::Certain
-        && !server.is_leftover()
+        && is_certain_after_job(server)
         && server.listeners.is_empty()
+        && !server.chain.iter().any(|link| link.serves_terminal())
+}
+
+fn is_only_a_lead(server: &Server) -> bool {
+    matches!(server.reason, Reason::Doubted(_, Hesitation::OnlyALead))
+}
+
+fn is_certain_after_job(server: &Server) -> bool {
+    server.evidence().is_some_and(|evidence| evidence.with(&Witness::FinishedJob.into()).is_certain())
 }
 
 /// KILL would end a container's client and strand its container.

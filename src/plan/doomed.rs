@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::decide::{Decision, EndReason, SpareReason, Subject, decide, may_be_killed};
+use super::decide::{Decision, EndReason, Part, SpareReason, Subject, decide, may_be_killed};
 use super::policy::Policy;
 use crate::model::{End, Pid, Process, ProcessId};
 use crate::survey::Snapshot;
@@ -100,15 +100,12 @@ impl Doomed {
         policy: &Policy,
         verdicts: &Verdicts,
     ) {
-        let top_of =
-            verdicts.server_of(process.pid()).map(Arc::as_ref).filter(|server| server.id() == process.id());
-        match decide(
-            Subject::Part { process, label: &verdicts.snapshot.label(process), apart, top_of },
-            policy,
-        ) {
+        let part = part(process, apart, verdicts);
+        match decide(Subject::Part(&part), policy) {
             Decision::End(reason) => {
                 self.leaders.extend((process.stat.group == process.pid()).then(|| process.clone()));
                 self.walk.certain.insert(process.id());
+                self.walk.bonds.add(process);
                 self.targets.push(Target {
                     process: process.clone(),
                     reason,
@@ -118,7 +115,7 @@ impl Doomed {
             Decision::Spare(why) => {
                 self.walk.spared.insert(process.id());
                 let mut below = verdicts.snapshot.descendants(process);
-                below.extend(top_of.iter().flat_map(|server| server.tree.everyone()).cloned());
+                below.extend(part.top_of.iter().flat_map(|server| server.tree.everyone()).cloned());
                 below.retain(|below| self.walk.spared.insert(below.id()));
                 self.kept.push(Offshoot { process: process.clone(), below, why });
             }
@@ -167,6 +164,30 @@ impl Doomed {
             }
         });
         holders
+    }
+}
+
+fn part<'a>(process: &'a Process, apart: Option<Apart>, verdicts: &'a Verdicts) -> Part<'a> {
+    let (snapshot, owner) = (&verdicts.snapshot, verdicts.server_of(process.pid()).map(Arc::as_ref));
+    let in_chain_of = owner.filter(|server| server.chain.iter().any(|link| link.id() == process.id()));
+    let mut names = snapshot.configured_names(process);
+    let is_configured =
+        !names.is_empty() || in_chain_of.is_some_and(|server| !server.names.configured.is_empty());
+    names.extend([snapshot.label(process), process.launch().name.clone()]);
+    let has_own_wire = || {
+        let parent = snapshot.parent(process);
+        parent.is_some_and(|parent| {
+            process.ends().filter(|end| snapshot.holds_far_end(parent, *end)).count() >= 2
+        })
+    };
+    let may_be_server = snapshot.kind(process).is_server() || has_own_wire();
+    Part {
+        process,
+        apart,
+        top_of: owner.filter(|server| server.id() == process.id()),
+        names,
+        may_be_server,
+        is_configured,
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::selection::Selection;
 use crate::hosts::Origin;
-use crate::model::{End, Process, ProcessId};
+use crate::model::{End, Glob, Process, ProcessId};
 use crate::survey::{Caller, Snapshot};
 
 #[derive(Clone, Debug)]
@@ -13,7 +13,7 @@ pub struct Policy {
     pub mandate: Mandate,
     pub selection: Selection,
     caller: Caller,
-    /// Configs that cannot be read, while a protected name is in none of the others.
+    /// Configs that are broken or empty, while a protected or excluded name is found nowhere else.
     blind_spots: Vec<Arc<Origin>>,
 }
 
@@ -56,11 +56,23 @@ impl Include {
 impl Policy {
     pub fn new(mandate: Mandate, selection: &Selection, snapshot: &Snapshot) -> Self {
         let declarations = &snapshot.declarations;
+        let is_configured =
+            |glob: &&Glob| glob.matches_any(declarations.entries().flat_map(|entry| entry.names()));
+        let running = || {
+            snapshot.processes.values().flat_map(|process| {
+                [&process.launch().name[..]].into_iter().chain(process.program.source.package())
+            })
+        };
         let mut protected = snapshot.rules.protect.iter().filter_map(|rule| rule.name.as_ref());
-        let misses_a_name =
-            protected.any(|glob| !glob.matches_any(declarations.entries().flat_map(|entry| entry.names())));
-        let broken =
-            declarations.configs.iter().filter(|config| misses_a_name && !config.refusals.is_empty());
+        let misses_a_name = protected.any(|glob| !is_configured(&glob))
+            || selection
+                .excluded
+                .iter()
+                .any(|glob| !is_configured(&glob) && !(glob.is_literal() && glob.matches_any(running())));
+        let broken = declarations
+            .configs
+            .iter()
+            .filter(|config| misses_a_name && (config.is_blank || !config.refusals.is_empty()));
         let blind_spots = broken.map(|config| config.origin.clone()).collect();
         Self { mandate, selection: selection.clone(), caller: snapshot.caller.clone(), blind_spots }
     }

@@ -44,7 +44,11 @@ impl Supervised {
         let servers: Vec<_> =
             self.servers.iter().filter(|server| !selection.excludes(server)).cloned().collect();
         let mut plan = Plan::new(verdicts, &servers, Policy::new(mandate, selection, &verdicts.snapshot));
-        plan.add_supervised(self.own.pid(), self.walk(HashSet::new(), false), verdicts);
+        plan.add_supervised(
+            self.own.pid(),
+            TreeWalk { is_job: true, ..self.walk(HashSet::new(), false) },
+            verdicts,
+        );
         plan
     }
 
@@ -71,7 +75,10 @@ impl Supervised {
         spared.extend(roots.iter().filter(|child| self.was_inside_a_keeper(child)).map(|child| child.id()));
         spared.retain(|id| !certain.contains(id));
         let (terminal, input) = (self.own.stat.terminal, self.own.end(0));
-        TreeWalk { roots, groups: Vec::new(), certain, spared, terminal, input, runs_commands }
+        let mut walk =
+            TreeWalk { roots, certain, spared, terminal, input, runs_commands, ..TreeWalk::default() };
+        walk.bonds.add_ends(&self.own);
+        walk
     }
 
     /// A job that was started inside tmux and then detached is adopted by the supervisor, and is still the user's.

@@ -3,20 +3,23 @@
 use itertools::Itertools;
 
 use super::words;
-use crate::evidence::{Code, Convention, Declaration, Evidence, Hint, Kind, ProfileUse, Witness};
+use crate::evidence::{Code, Convention, Declaration, Doubt, Evidence, Hint, Kind, ProfileUse, Witness};
 use crate::hosts::Entry;
 use crate::model::{Position, Process};
 use crate::verdict::{Identity, Imagined, LeftoverSign, Role, Server, Verdicts, Wire};
 
 pub fn of_server(server: &Server) -> Vec<String> {
     let mut facts = match &server.identity {
-        Identity::Server(evidence) => weighed(evidence),
+        Identity::Server(evidence) => {
+            evidence.witnesses.iter().filter_map(|found| witness(found, evidence)).collect_vec()
+        }
         Identity::Leftover(sign) => return vec![leftover(sign)],
     };
     facts.extend(server.names.entries.iter().map(|entry| declared(entry)));
     if matches!(server.wire, Wire::Connected { moved: true, .. }) {
         facts.push("its wire has moved off descriptors 0 and 1".into());
     }
+    facts.extend(server.evidence().map(reservations).unwrap_or_default());
     facts.into_iter().unique().collect()
 }
 
@@ -45,9 +48,6 @@ pub fn of_process(process: &Process, verdicts: &Verdicts) -> Vec<String> {
 pub fn of_command(imagined: &Imagined) -> Vec<String> {
     let (mut facts, through) = (of_kind(&imagined.kind), &imagined.process.launch().through);
     if imagined.role == Role::Server {
-        if !imagined.kind.is_certain_server() {
-            facts.push("that is only a guess, so it could be a suspect but never an orphan".into());
-        }
         if !through.is_empty() {
             facts.push(format!("it is started through {}", through.join(", ")));
         }
@@ -75,12 +75,39 @@ fn of_kind(kind: &Kind) -> Vec<String> {
 }
 
 fn weighed(evidence: &Evidence) -> Vec<String> {
-    evidence.witnesses.iter().map(witness).collect()
+    evidence
+        .witnesses
+        .iter()
+        .filter_map(|found| witness(found, evidence))
+        .chain(reservations(evidence))
+        .unique()
+        .collect()
 }
 
-fn witness(witness: &Witness) -> String {
-    match witness {
-        Witness::Declared(Declaration::Entry(entry)) => declared(entry),
+/// For a lead: what speaks against it, and what would settle it.
+fn reservations(evidence: &Evidence) -> Vec<String> {
+    const DECLARATION: &str = "an entry in a host's config, a [[server]] row in mcpreap's config, or `mcpreap wrap` would settle it";
+    if evidence.is_certain() {
+        return Vec::new();
+    }
+    let with_sdk = evidence.with(&Witness::Dependency(String::new()).into());
+    let other_way =
+        if with_sdk.is_certain() { ". So would finding that it is built on an MCP SDK" } else { "" };
+    let doubts = evidence.doubts.iter().map(|found| format!("but {}", doubt(found)));
+    doubts.chain([format!("it is only a lead, and so a suspect at most; {DECLARATION}{other_way}")]).collect()
+}
+
+/// `None` for one that says nothing by itself, and has nothing to go with.
+fn witness(witness: &Witness, evidence: &Evidence) -> Option<String> {
+    let has_dependency = evidence.witnesses.iter().any(|other| matches!(other, Witness::Dependency(_)));
+    Some(match witness {
+        Witness::Declared(Declaration::Entry(entry) | Declaration::Successor(entry)) => declared(entry),
+        Witness::Declared(Declaration::UsersRule) => {
+            "a [[server]] row in mcpreap's config declares it".into()
+        }
+        Witness::Declared(Declaration::Ledger(host)) => {
+            format!("{host} has recorded starting it as an MCP server")
+        }
         Witness::Declared(Declaration::RunsUnderWrap) => "it runs under `mcpreap wrap`".into(),
         Witness::Declared(Declaration::StartedByWrap) => "`mcpreap wrap` started it".into(),
         Witness::Convention(Convention::Rule { name, subcommand: None }) => {
@@ -89,24 +116,44 @@ fn witness(witness: &Witness) -> String {
         Witness::Convention(Convention::Rule { name, subcommand: Some(words) }) => {
             format!("`{name} {words}` is an MCP server")
         }
-        Witness::Convention(Convention::Name(position, name)) | Witness::Hint(Hint::Name(position, name)) => {
+        Witness::Convention(Convention::Name(position, name)) => {
             format!("its {} is named {name}", noun(*position))
         }
-        Witness::Convention(Convention::Package(package)) | Witness::Code(Code::ProgramOf(package)) => {
-            format!("it is the program of the package {package}")
-        }
-        Witness::Convention(Convention::Subcommand(words)) => format!("it runs the subcommand `{words}`"),
-        Witness::Code(Code::ImportsSdk) => "its entry script imports an MCP server SDK".into(),
-        Witness::Code(Code::OfferedAs(binary)) => format!("its manifest offers this script as {binary}"),
+        Witness::Convention(Convention::Arguments(words)) => format!("it runs with `{words}`"),
+        Witness::Code(Code::ImportsSdk) => "its code imports an MCP server SDK".into(),
         Witness::Code(Code::Registered(package)) => {
             format!("the manifest of {package} gives it a name in the MCP registry")
         }
-        Witness::Hint(Hint::Subcommand(word)) => {
-            format!("its first argument is `{word}`, which need not be a subcommand")
+        Witness::Hint(Hint::Name(position, name)) => {
+            format!("the name of its {}, {name}, hints at MCP", noun(*position))
+        }
+        Witness::Hint(Hint::Title) => "its title hints at MCP".into(),
+        Witness::Hint(Hint::Arguments(words)) => format!("`{words}` in its arguments hints at MCP"),
+        Witness::Hint(Hint::ImportInBranch) => {
+            "its code imports an MCP server SDK, though only in a branch".into()
         }
         Witness::Hint(Hint::OnWrappedWire) => {
             "it is on the wire of a server that `mcpreap wrap` started".into()
         }
+        Witness::Dependency(sdk) => format!("it is built on the MCP SDK {sdk}"),
+        Witness::ServingVerb(verb) => has_dependency.then(|| format!("it runs the subcommand `{verb}`"))?,
+        Witness::FinishedJob => "the finished job started it".into(),
+    })
+}
+
+fn doubt(doubt: &Doubt) -> String {
+    match doubt {
+        Doubt::Operand => "its first operand is a word that may name another job".into(),
+        Doubt::Switch(name) => {
+            format!("{} is not known to go with serving", name.as_deref().unwrap_or("one of its switches"))
+        }
+        Doubt::LauncherOption => {
+            "which program runs depends on whether an unknown option of its launcher takes a value".into()
+        }
+        Doubt::OtherCommand => "its image was told to run another command".into(),
+        Doubt::ImportsClient => "its code imports an MCP client or a test framework".into(),
+        Doubt::ImportsOnlyHttp => "its code imports a transport for HTTP and none for stdio".into(),
+        Doubt::UnreadFile => "one of its own files is too large or could not be read".into(),
     }
 }
 

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::style::{Style, paint};
 use super::tree::Depths;
 use super::{evidence, words};
+use crate::evidence::{Confidence, Evidence};
 use crate::model::Process;
 use crate::plan::{Decision, Fate, Plan};
 use crate::verdict::{Imagined, Role, Server, Verdicts};
@@ -17,6 +18,8 @@ pub struct Explanation {
     pub role: Role,
     pub name: String,
     pub evidence: Vec<String>,
+    /// `None` unless it is a server or one of its launchers.
+    pub confidence: Option<Confidence>,
     pub server: Option<Arc<Server>>,
     /// `None` for a command line that is not running.
     pub fate: Option<Fate>,
@@ -25,10 +28,14 @@ pub struct Explanation {
 impl Explanation {
     /// `plan` is that of a plain sweep.
     pub fn of(process: &Arc<Process>, verdicts: &Verdicts, plan: &Plan) -> Self {
-        let server = verdicts.server_of(process.pid()).cloned();
+        let (server, role) = (verdicts.server_of(process.pid()).cloned(), verdicts.role(process));
         Self {
             process: process.clone(),
-            role: verdicts.role(process),
+            role,
+            confidence: server
+                .as_ref()
+                .filter(|server| role != Role::Helper || server.id() == process.id())
+                .map(|server| server.confidence),
             name: server
                 .as_ref()
                 .map_or_else(|| verdicts.snapshot.label(process), |server| server.name().to_owned()),
@@ -43,6 +50,7 @@ impl Explanation {
         Self {
             process: imagined.process,
             role: imagined.role,
+            confidence: imagined.kind.evidence().and_then(Evidence::confidence),
             name: imagined.name,
             evidence,
             server: None,
@@ -76,7 +84,8 @@ impl Explanation {
             self.server.as_ref().map_or_else(|| style.text(&self.name), |server| style.full_name(server));
         let mut text = format!("{}\n", format!("{pid}{name}").bold());
         text += &style.field("command", &style.command(&self.process.program.argv));
-        text += &style.field("role", words::role(self.role));
+        let mark = if self.confidence == Some(Confidence::Lead) { " (a lead)" } else { "" };
+        text += &style.field("role", &format!("{}{mark}", words::role(self.role)));
         for (index, fact) in self.evidence.iter().enumerate() {
             text += &style.field(if index == 0 { "evidence" } else { "" }, &style.text(fact));
         }

@@ -78,9 +78,15 @@ fn details(server: &Server, style: &Style) -> String {
         ("ports", server.ports().iter().join(", ")),
         ("scope", style.text(&server.names.scopes.join(" or "))),
     ];
-    fields
+    let left = server
+        .tree
+        .offshoots
         .iter()
+        .map(|offshoot| ("spares", style.text(&words::offshoot(offshoot, words::apart(offshoot.why)))));
+    fields
+        .into_iter()
+        .chain(left)
         .filter(|(_, value)| !value.is_empty())
-        .map(|(label, value)| style.field(label, value))
+        .map(|(label, value)| style.field(label, &value))
         .collect()
 }

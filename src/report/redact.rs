@@ -1,297 +1,270 @@
-//! Hides secrets in command lines. Where it cannot tell, it hides too much.
+//! Hides secrets in command lines. A word is shown only if it has a form that is known to be harmless.
 
-use crate::model::text::{basename, name_words};
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+
+use crate::argv;
+use crate::config::Rules;
+use crate::model::text::{basename, has, name_words, readable};
+use crate::model::{Argv, Launch, any_matches};
 
 const MASK: &str = "***";
-/// Quoted command lines inside command lines are followed this deep, and then hidden whole.
-const MAX_DEPTH: usize = 4;
-const SECRET_FRAGMENTS: &[&str] = &[
-    "token",
-    "secret",
-    "passw",
-    "passphrase",
-    "apikey",
-    "bearer",
-    "credential",
-    "cookie",
-    "authoriz",
-    "signature",
-];
-const SECRET_WORDS: &[&str] =
-    &["key", "keys", "pass", "pwd", "pw", "pat", "auth", "jwt", "sig", "creds", "pin", "psk", "sas"];
-const TOKEN_PREFIXES: &[&str] = &[
-    "sk-",
-    "sk_",
-    "rk_",
-    "pk_",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "ghu_",
-    "github_pat_",
-    "glpat-",
-    "glsa_",
-    "xox",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "eyJ",
-    "hf_",
-    "ntn_",
-    "figd_",
-    "sbp_",
-    "ctx7sk",
-    "tvly-",
-    "secret_",
-];
+/// Command strings inside command lines are followed this deep.
+const MAX_DEPTH: usize = 3;
 
-/// What the previous word makes of this one.
+/// A config must not be able to make anything visible.
+static RULES: LazyLock<Option<Rules>> = LazyLock::new(|| Rules::built_in().ok());
+
+/// What the word before makes of a word.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Expect {
-    Anything,
-    Secret,
-    /// `Name: value`, or a name with its value in the next word.
-    Header,
-    /// `NAME=value`, or a name with its value in the next word.
+enum Slot {
+    Operand,
+    HarmlessValue,
+    /// A variable's name, perhaps with `=value`.
     Variable,
-    /// A user's name, perhaps with `:password`.
-    Login,
-    /// Boundaries were lost, so the secret may go on until the next flag.
-    MoreOfIt,
+    Value,
+    Secret,
 }
 
-/// `flattened` means that the words were split at every space, not where the arguments ended.
-pub fn words(words: &[String], flattened: bool) -> Vec<String> {
-    redact(words, flattened, 0)
+/// `argv` may be only the start of a command line.
+pub fn words(argv: &Argv) -> Vec<String> {
+    let Some(rules) = RULES.as_ref() else { return vec![MASK.to_owned()] };
+    let words = argv.words.iter().map(readable).collect_vec();
+    Redactor { rules, launch: argv::parse(argv, rules) }.line(&words, argv.retitled, 0)
 }
 
-/// For a name or a sentence.
+/// For a name or a sentence. A server's name is no secret, but it may have been given as a URL.
 pub fn text(text: &str) -> String {
+    if !text.contains("://") {
+        return text.to_owned();
+    }
+    let Some(rules) = RULES.as_ref() else { return MASK.to_owned() };
+    let redactor = Redactor { rules, launch: Launch::default() };
     text.split(' ')
-        .map(|word| if word.contains("://") { url(word) } else { pairs(word) })
-        .collect::<Vec<_>>()
+        .map(|word| {
+            if word.contains("://") { redactor.url(word).unwrap_or(MASK.to_owned()) } else { word.to_owned() }
+        })
         .join(" ")
 }
 
-fn redact(words: &[String], flattened: bool, depth: usize) -> Vec<String> {
-    // `docker run -e NAME IMAGE` passes a variable on, and `mcp-proxy -e NAME VALUE` sets one.
-    let mut passes_variables_on = false;
-    let after_secret = if flattened { Expect::MoreOfIt } else { Expect::Anything };
-    let (mut shown, mut expect, mut open_braces) = (Vec::new(), Expect::Anything, 0_isize);
-    for word in words {
-        // A PEM key starts with dashes too.
-        let is_flag = word.strip_prefix("--").is_some_and(|name| !name.starts_with('-'))
-            || (word.starts_with('-') && word.len() == 2);
-        let was_in_json = open_braces > 0;
-        if flattened && (was_in_json || starts_json(word).is_some() || word == "{") {
-            open_braces += word.matches('{').count().cast_signed() - word.matches('}').count().cast_signed();
-        }
-        if was_in_json || (expect == Expect::MoreOfIt && !is_flag) {
-            continue;
-        }
-        passes_variables_on = (passes_variables_on || ["docker", "podman"].contains(&basename(word)))
-            && !word.contains("proxy");
-        let (text, next) = match expect {
-            Expect::Secret if !is_flag => (MASK.to_owned(), after_secret),
-            Expect::Login if !is_flag && word.contains(':') => (MASK.to_owned(), Expect::Anything),
-            Expect::Header if !is_flag => header(word, after_secret),
-            Expect::Variable if !is_flag => match word.split_once('=') {
-                Some((name, _)) => (format!("{name}={MASK}"), after_secret),
-                None => {
-                    (single(word, depth), if passes_variables_on { Expect::Anything } else { Expect::Secret })
+struct Redactor<'a> {
+    rules: &'a Rules,
+    launch: Launch,
+}
+
+impl Redactor<'_> {
+    /// `flattened` means that the words were split at every space, so a secret may go on until the next flag.
+    fn line(&self, words: &[String], flattened: bool, depth: usize) -> Vec<String> {
+        let (mut shown, mut slot) = (Vec::<String>::new(), Slot::Operand);
+        for (index, word) in words.iter().enumerate() {
+            let is_program = (index == 0 && depth == 0) || self.is_program(word);
+            let (text, next) = match self.flag(word, depth) {
+                Some(flag) => flag,
+                None if is_program
+                    && (slot != Slot::Secret || index > 0 && !words[index - 1].starts_with('-')) =>
+                {
+                    (self.program(word), Slot::Operand)
                 }
-            },
-            _ if word.starts_with('-') && !word.contains(char::is_whitespace)
-                || word.starts_with('-')
-                    && word.split(' ').next().is_some_and(|first| first.contains('=')) =>
-            {
-                flag(word, after_secret, depth)
+                None => (
+                    self.value(word, slot, depth),
+                    if slot == Slot::Variable && !word.contains('=') { Slot::Secret } else { Slot::Operand },
+                ),
+            };
+            let is_hidden = text.ends_with(MASK) && !text.contains("://");
+            slot = if is_hidden && (flattened || slot == Slot::Secret) && next == Slot::Operand {
+                Slot::Secret
+            } else {
+                next
+            };
+            if !(flattened && text == MASK && shown.last().is_some_and(|last| last.ends_with(MASK))) {
+                shown.push(text);
             }
-            _ if word.eq_ignore_ascii_case("bearer")
-                || word.strip_suffix(':').is_some_and(is_secret_name) =>
-            {
-                (word.clone(), Expect::Secret)
-            }
-            _ => {
-                let text = single(word, depth);
-                let ends_in_value = text.ends_with(&format!("={MASK}")) && !text.contains("://");
-                (text, if ends_in_value && depth == 0 { after_secret } else { Expect::Anything })
-            }
+        }
+        shown
+    }
+
+    /// A word that may have been misread as the program could be an unknown option's secret.
+    fn is_program(&self, word: &str) -> bool {
+        let launch = &self.launch;
+        (launch.program == word && !launch.is_ambiguous)
+            || (is_path(word) || is_plain(word)) && has(&launch.through, basename(word))
+    }
+
+    fn program(&self, word: &str) -> String {
+        let is_name = !word.contains(['=', '{', '"']) || word.contains("==");
+        self.url(word).unwrap_or_else(|| {
+            if is_name { word.to_owned() } else { self.value(word, Slot::Operand, MAX_DEPTH) }
+        })
+    }
+
+    /// `None` if the word is no flag.
+    fn flag(&self, word: &str, depth: usize) -> Option<(String, Slot)> {
+        let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+        let bare = name.strip_prefix("--").or(name.strip_prefix('-'))?;
+        if bare.is_empty() && value.is_none() {
+            return Some((word.to_owned(), Slot::Operand));
+        }
+        let first = bare.chars().next().filter(char::is_ascii_alphabetic)?;
+        let is_one_name = name.starts_with("--")
+            || name.starts_with("-D")
+            || bare.len() == 1
+            || (first != 'p' && is_plain(bare));
+        if !is_one_name || !consists_of(bare, "-_.") || self.looks_like_token(bare) {
+            // As in `-pPASSWORD`.
+            return Some((
+                format!("-{}{MASK}", if name.starts_with("--") { '-' } else { first }),
+                Slot::Operand,
+            ));
+        }
+        let slot = self.slot_after(name);
+        Some(match value {
+            Some(value) => (
+                format!(
+                    "{name}={}",
+                    self.value(value, if slot == Slot::Operand { Slot::Value } else { slot }, depth)
+                ),
+                Slot::Operand,
+            ),
+            None => (name.to_owned(), slot),
+        })
+    }
+
+    fn slot_after(&self, flag: &str) -> Slot {
+        let mut launchers = self.launch.through.iter().flat_map(|name| self.rules.launchers.named(name));
+        let is_launchers_switch =
+            !has(&self.launch.args, flag) && launchers.any(|launcher| any_matches(&launcher.switches, flag));
+        match flag {
+            _ if self.is_secret_name(flag) || flag.starts_with("-D") => Slot::Secret,
+            "-k" | "-H" | "--header" | "--headers" => Slot::Secret,
+            "-e" | "--env" => Slot::Variable,
+            _ if has(&self.rules.redaction.harmless_flags, flag) => Slot::HarmlessValue,
+            _ if is_launchers_switch || has(&["--stdio", "--verbose", "--debug"], flag) => Slot::Operand,
+            _ => Slot::Value,
+        }
+    }
+
+    fn value(&self, word: &str, slot: Slot, depth: usize) -> String {
+        let is_harmless = match slot {
+            Slot::Secret => return MASK.to_owned(),
+            Slot::Operand => is_plain(word),
+            Slot::HarmlessValue => consists_of(word, "-_.,/@"),
+            Slot::Variable => word.chars().all(|c| c.is_ascii_uppercase() || c == '_'),
+            Slot::Value => word.is_empty() || word == "true" || word == "false",
         };
-        shown.push(text);
-        expect = next;
-    }
-    shown
-}
-
-fn flag(word: &str, after_secret: Expect, depth: usize) -> (String, Expect) {
-    let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
-    let expect = match name {
-        "-H" | "--header" | "--headers" => Expect::Header,
-        "-e" | "--env" => Expect::Variable,
-        "-u" | "--user" => Expect::Login,
-        "-k" => Expect::Secret,
-        // Java's properties, and docker's `-eNAME=value`.
-        _ if value.is_some() && (name.starts_with("-D") || name.starts_with("-e")) => Expect::Secret,
-        _ if is_secret_name(name) => Expect::Secret,
-        _ => Expect::Anything,
-    };
-    let (value, next) = match (value, expect) {
-        (None, _) if name.starts_with("-H") && name.contains(':') => return header(word, after_secret),
-        (None, _) => return (single(word, MAX_DEPTH), expect),
-        (Some(_), Expect::Secret) => (MASK.to_owned(), after_secret),
-        (Some(value), Expect::Login) if value.contains(':') => (MASK.to_owned(), Expect::Anything),
-        (Some(value), Expect::Header) => header(value, after_secret),
-        (Some(value), Expect::Variable) if value.contains('=') => {
-            (format!("{}={MASK}", value.split('=').next().unwrap_or_default()), after_secret)
+        let is_small_number = word.len() <= 5 && word.chars().all(|c| c.is_ascii_digit() || c == '.');
+        if (is_harmless || is_small_number || is_path(word)) && !self.looks_like_token(word) {
+            return word.to_owned();
         }
-        (Some(value), _) => (single(value, depth), Expect::Anything),
-    };
-    (format!("{}={value}", single(name, MAX_DEPTH)), next)
-}
-
-fn header(word: &str, after_secret: Expect) -> (String, Expect) {
-    match word.find([':', '=', ' ']) {
-        _ if word.starts_with('{') => (format!("{{{MASK}}}"), after_secret),
-        Some(end) => (
-            format!("{}: {MASK}", &word[..end]),
-            if end + 1 == word.len() { Expect::MoreOfIt } else { after_secret },
-        ),
-        None => (word.to_owned(), Expect::Secret),
-    }
-}
-
-/// Where JSON, or one of TOML's inline tables, begins.
-fn starts_json(word: &str) -> Option<usize> {
-    let start = word.match_indices('{').map(|(at, _)| at).find(|&at| !word[..at].ends_with('$'))?;
-    word[start..].contains(['"', '\'', ':', '=']).then_some(start)
-}
-
-/// A word that its neighbours say nothing about.
-fn single(word: &str, depth: usize) -> String {
-    if let Some(start) = starts_json(word).filter(|&start| !word[..start].contains(char::is_whitespace)) {
-        return format!("{}{{{MASK}}}", single(&word[..start], MAX_DEPTH));
-    }
-    if let Some((name, _)) = word.split_once('=').filter(|(name, value)| {
-        hides_value(name) && !value.starts_with('=') && (depth > 0 || !word.contains(" -"))
-    }) {
-        return format!("{name}={MASK}");
-    }
-    let is_url = word.split_once("://").is_some_and(|(scheme, _)| hides_value(scheme));
-    if word.contains(char::is_whitespace) && !is_url {
-        if depth >= MAX_DEPTH {
-            return MASK.to_owned();
-        }
-        // A shell would eat the quotes of bare JSON, and with them the sign that it is JSON.
-        let quoted = shlex::split(word).filter(|_| !word.contains(" {"));
-        let flattened = quoted.is_none() || !word.contains(['\'', '"']);
-        let inner = quoted.unwrap_or_else(|| word.split_whitespace().map(str::to_owned).collect());
-        return redact(&inner, flattened, depth + 1).join(" ");
-    }
-    if word.contains("://") { url(word) } else { pairs(word) }
-}
-
-/// A variable or a setting. Any of them may be a secret, whatever it is called.
-fn hides_value(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
-}
-
-fn is_secret_name(name: &str) -> bool {
-    const LONGEST: usize = 200;
-    let Some(lower) = (name.len() <= LONGEST).then(|| name.to_ascii_lowercase()) else { return false };
-    SECRET_FRAGMENTS.iter().any(|fragment| lower.contains(fragment))
-        || lower.ends_with("key")
-        || (lower.ends_with("pass") && !lower.ends_with("bypass"))
-        || name_words(name).iter().any(|word| SECRET_WORDS.contains(&word.as_str()))
-}
-
-/// `a=1;password=2`, `user:password@host`, and tokens that only their shape gives away.
-fn pairs(word: &str) -> String {
-    let login = word.rsplit_once('@').filter(|(login, host)| {
-        // Oracle writes `user/password@host`, which differs from `owner/repo@version` only in what follows.
-        let is_oracle =
-            login.matches('/').count() == 1 && !login.starts_with(['@', '/']) && host.contains([':', '/']);
-        is_oracle || login.split('/').next().is_some_and(|first| first.contains(':'))
-    });
-    if let Some((_, host)) =
-        login.filter(|(login, host)| !login.starts_with("npm:") && !host.starts_with("sha256:"))
-    {
-        return format!("{MASK}@{}", pairs(host));
-    }
-    let mut shown = String::new();
-    let mut hides_next = false;
-    for piece in word.split_inclusive(['=', ';', ',', '&', ':']) {
-        let text = piece.trim_end_matches(['=', ';', ',', '&', ':']);
-        let separator = &piece[text.len()..];
-        if hides_next {
-            // The value runs to the end of its pair, whatever it contains.
-            hides_next = separator != ";";
-            shown.push_str(if hides_next { "" } else { ";" });
-            continue;
-        }
-        shown.push_str(if looks_like_token(text) { MASK } else { text });
-        shown.push_str(separator);
-        if ["=", ":"].contains(&separator) && !text.contains('/') && is_secret_name(text) {
-            shown.push_str(MASK);
-            hides_next = true;
+        let assignment = word.split_once('=').filter(|(name, _)| self.is_variable(name));
+        match self.command_string(word, depth).or_else(|| self.url(word)) {
+            Some(shown) => shown,
+            None => assignment.map_or(MASK.to_owned(), |(name, _)| format!("{name}={MASK}")),
         }
     }
-    shown
-}
 
-fn url(word: &str) -> String {
-    let Some((scheme, rest)) = word.split_once("://") else { return pairs(word) };
-    // A password may hold any character, so the login ends at the last `@`, unless that one is in a path.
-    let is_login = |before: &str| {
-        !before.contains('/') || before.split('/').next().is_some_and(|first| first.contains(':'))
-    };
-    let at =
-        rest.rfind('@').filter(|&at| is_login(&rest[..at])).or_else(|| rest.split('/').next()?.rfind('@'));
-    let (login, rest) = at.map_or(("", rest), |at| ("***@", &rest[at + 1..]));
-    let (place, query) = rest.split_at(rest.find(['?', '#', ';']).unwrap_or(rest.len()));
-    let mut previous = "";
-    let segments = place.split('/').enumerate().map(|(index, segment)| {
-        let is_opaque =
-            (segment.len() >= 12 && segment.contains(|c: char| c.is_ascii_digit()) && !segment.contains('.'))
-                || (segment.len() >= 20 && segment.contains(|c: char| c.is_ascii_uppercase()));
-        let is_announced = index > 1 && (previous == "s" || is_secret_name(previous));
-        previous = segment;
-        if index > 0 && (is_opaque || is_announced || looks_like_token(segment)) { MASK } else { segment }
-    });
-    let place = segments.collect::<Vec<_>>().join("/");
-    let hide_value = |pair: &str| match pair.split_once('=') {
-        Some((name, _)) => format!("{name}={MASK}"),
-        None => MASK.to_owned(),
-    };
-    let query = match query.split_at_checked(1) {
-        Some((mark, pairs)) => {
-            mark.to_owned() + &pairs.split('&').map(hide_value).collect::<Vec<_>>().join("&")
-        }
-        None => String::new(),
-    };
-    format!("{}://{login}{place}{query}", pairs(scheme))
-}
-
-fn looks_like_token(word: &str) -> bool {
-    let word = word.trim_matches(['"', '\'']);
-    if word.len() < 12
-        || word.starts_with(['/', '.', '~', '@'])
-        || !word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./+".contains(c))
-    {
-        return false;
+    /// The string that a shell was given to run.
+    fn command_string(&self, word: &str, depth: usize) -> Option<String> {
+        let words = shlex::split(word)
+            .filter(|words| depth < MAX_DEPTH && words.iter().any(|word| self.is_program(word)))?;
+        (words != [word]).then(|| self.line(&words, true, depth + 1).join(" "))
     }
-    let has_digit = |run: &str| run.contains(|c: char| c.is_ascii_digit());
-    let is_mixed = |run: &str| {
-        run.contains(|c: char| c.is_ascii_lowercase()) && run.contains(|c: char| c.is_ascii_uppercase())
-    };
-    let is_random =
-        |run: &str| run.len() >= 16 && has_digit(run) && run.contains(|c: char| c.is_ascii_alphabetic());
-    let is_uuid = word.len() >= 32 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
-    TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
-        || is_uuid
-        || word.split(['-', '_', '.', '/']).any(is_random)
-        || (word.len() >= 24 && has_digit(word) && is_mixed(word) && !word.contains('.'))
+
+    /// Without its login and its query. `None` if the word is no URL.
+    fn url(&self, word: &str) -> Option<String> {
+        let (scheme, rest) =
+            word.split_once("://").filter(|(scheme, _)| consists_of(scheme, "+:-") && scheme.len() < 24)?;
+        // A password may hold any character, so the login ends at the last `@`, unless that one is in a path.
+        let is_login = |before: &str| {
+            !before.contains('/') || before.split('/').next().is_some_and(|first| first.contains(':'))
+        };
+        let at = rest
+            .rfind('@')
+            .filter(|&at| is_login(&rest[..at]))
+            .or_else(|| rest.split('/').next()?.rfind('@'));
+        let (login, rest) = at.map_or(("", rest), |at| ("***@", &rest[at + 1..]));
+        let (place, query) =
+            rest.split_once(['?', '#', ';']).map_or((rest, ""), |(place, _)| (place, "?***"));
+        let mut steps = place.split('/').collect_vec();
+        for index in (0..steps.len()).rev() {
+            let is_announced =
+                index > 1 && (steps[index - 1] == "s" || self.is_secret_name(steps[index - 1]));
+            let is_harmless = if index == 0 {
+                is_host(steps[0])
+            } else {
+                !is_announced && self.is_harmless_step(steps[index])
+            };
+            if !is_harmless {
+                steps[index] = MASK;
+            }
+        }
+        Some(format!("{scheme}://{login}{}{query}", steps.join("/")))
+    }
+
+    fn is_harmless_step(&self, step: &str) -> bool {
+        let is_opaque = (step.len() >= 12 && has_digit(step) && !step.contains('.'))
+            || (step.len() >= 20 && has_capital(step));
+        consists_of(step, "-_.@~") && !is_opaque && !self.looks_like_token(step)
+    }
+
+    /// Base64 ends in `=` too.
+    fn is_variable(&self, name: &str) -> bool {
+        !name.is_empty()
+            && (is_plain(name) || name.chars().all(|c| c.is_ascii_uppercase() || c == '_'))
+            && !self.looks_like_token(name)
+    }
+
+    fn is_secret_name(&self, name: &str) -> bool {
+        let (lists, lower) = (&self.rules.redaction, name.to_ascii_lowercase());
+        lists.secret_fragments.iter().any(|fragment| lower.contains(fragment))
+            || lower.ends_with("key")
+            || name_words(name).iter().any(|word| lists.secret_words.contains(word))
+    }
+
+    fn looks_like_token(&self, word: &str) -> bool {
+        let is_random =
+            |run: &str| run.len() >= 16 && has_digit(run) && run.contains(|c: char| c.is_ascii_alphabetic());
+        let is_uuid = word.len() >= 32 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+        let is_mixed = word.len() >= 24 && has_digit(word) && has_capital(word) && !word.contains('.');
+        let has_prefix = word.len() >= 12
+            && self.rules.redaction.token_prefixes.iter().any(|prefix| word.starts_with(prefix));
+        !word.starts_with(['/', '.', '~', '@'])
+            && (has_prefix || is_uuid || is_mixed || word.split(['-', '_', '.', '/']).any(is_random))
+    }
+}
+
+fn consists_of(word: &str, punctuation: &str) -> bool {
+    word.chars().all(|c| c.is_alphanumeric() || punctuation.contains(c))
+}
+
+fn has_digit(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit())
+}
+
+fn has_capital(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_uppercase())
+}
+
+fn is_plain(word: &str) -> bool {
+    word.len() <= 40 && word.chars().all(|c| c.is_ascii_lowercase() || "-_".contains(c))
+}
+
+/// A relative one needs a file's extension, since base64 has slashes too.
+fn is_path(word: &str) -> bool {
+    let is_anchored = ["/", "./", "../", "~/"].iter().any(|start| word.starts_with(start));
+    let has_extension =
+        word.rsplit_once('.').is_some_and(|(_, ending)| (1..=6).contains(&ending.len()) && is_plain(ending));
+    if is_anchored {
+        consists_of(word, "-_./~@:, ()\\") && !word.contains(" -")
+    } else {
+        has_extension && consists_of(word, "-_./")
+    }
+}
+
+/// A login that was cut off before its `@` looks like a host with a strange port.
+fn is_host(host: &str) -> bool {
+    let port = host.rsplit_once(':').map_or("", |(_, port)| port);
+    consists_of(host, "-_.:[],") && (host.ends_with(']') || port.chars().all(|c| c.is_ascii_digit()))
 }
 
 #[cfg(test)]
@@ -333,7 +306,35 @@ mod tests {
         "-u admin:SECRET",
         "--conn scott/SECRET@db:1521/x",
         "--dbpass SECRET",
+        "--never-heard-of SECRET",
+        "-p SECRET",
+        "-pSECRET",
+        "--tokens a SECRET",
+        "--words 'one SECRET three'",
+        "--url example.com/v1?k=SECRET",
+        "postgresql://app:a{SECRET@db:5432/shop",
+        "postgresql://app:SECRET{a@db:5432/shop",
     ];
+
+    fn words(words: &[String], retitled: bool) -> Vec<String> {
+        super::words(&Argv { retitled, ..Argv::exact(words.iter().map(String::as_str)) })
+    }
+
+    #[test]
+    fn only_harmless_forms_are_shown() {
+        for (line, shown) in [
+            (
+                "tool crawl Zq7 --db x.sqlite --level high --port=80",
+                "tool crawl *** --db x.sqlite --level *** --port=80",
+            ),
+            ("tool --pin 1234 https://u:p@h/mcp?a=b", "tool --pin *** ***"),
+            ("tool https://u:p@h/mcp?a=b", "tool https://***@h/mcp?***"),
+            ("uvx --unheard Zq7 tool", "uvx --unheard *** tool"),
+            ("sh -c 'cd /x && A=b tool --stdio'", "sh -c cd /x *** A=*** tool --stdio"),
+        ] {
+            assert_eq!(words(&split(line), false).join(" "), shown);
+        }
+    }
 
     fn split(line: &str) -> Vec<String> {
         shlex::split(line).unwrap()
@@ -358,7 +359,7 @@ mod tests {
         #[test]
         fn a_planted_secret_is_hidden_however_the_line_is_joined(
             shape in prop::sample::select(SHAPES),
-            secret in "zq[a-z0-9]{8,12}",
+            secret in "zq[a-z]{8,12}",
             before in prop::sample::select(&["", "--verbose", "/srv/a", "--port 80"][..]),
         ) {
             let line = format!("tool {before} {} --last", shape.replace("SECRET", &secret));

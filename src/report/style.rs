@@ -56,10 +56,13 @@ impl Style {
                 break;
             }
             used += word.len() + 1;
-            head.push(readable(word));
+            head.push(word.clone());
         }
         let is_cut = head.len() < argv.words.len();
-        let words = if self.show_secrets { head } else { redact::words(&head, argv.retitled) };
+        let words = match self.show_secrets {
+            true => head.iter().map(readable).collect(),
+            false => redact::words(&Argv { words: head, retitled: argv.retitled }),
+        };
         let words = words.iter().map(|word| layout::cut(word, LONGEST_COMMAND));
         words.chain(is_cut.then(|| "…".to_owned())).map(Redacted).collect()
     }

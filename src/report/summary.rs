@@ -9,11 +9,13 @@ use itertools::Itertools;
 use super::layout::{self, Column, count, fold};
 use super::rows::Footprint;
 use super::style::{Style, paint};
+use super::words;
 use crate::model::Capabilities;
 use crate::plan::{PILE_ABOVE, Plan, piles};
 use crate::verdict::{Server, State};
 
 const MAX_HOSTS: usize = 8;
+const MAX_LEFT: usize = 5;
 const MAX_PILES: usize = 3;
 
 /// `plan` is that of a plain sweep.
@@ -40,6 +42,7 @@ pub fn text(servers: &[Arc<Server>], plan: &Plan, capabilities: Capabilities, st
     if plan.doomed.is_empty() {
         return text + "\nA plain sweep would end nothing.\n";
     }
+    text += &descendants_left(plan, style);
     let freed = Footprint::of(plan.targets());
     let (servers, processes) = (count(plan.doomed.len(), "server"), count(freed.processes, "process"));
     let memory = layout::bytes(freed.memory);
@@ -48,6 +51,22 @@ pub fn text(servers: &[Arc<Server>], plan: &Plan, capabilities: Capabilities, st
         &[],
         style,
     )
+}
+
+fn descendants_left(plan: &Plan, style: &Style) -> String {
+    let kept = plan.doomed.iter().flat_map(|doomed| &doomed.kept).collect_vec();
+    let (shown, hidden) = style.shown(&kept, MAX_LEFT);
+    let mut text =
+        String::from(if kept.is_empty() { "" } else { "\nBelow the orphans, a sweep would leave:\n" });
+    for kept in shown {
+        let line = style.text(&words::offshoot(kept, &words::why_spared(kept.why, None)));
+        text += &layout::paragraph("  ", "    ", &line, style.width);
+    }
+    if hidden.is_empty() {
+        text
+    } else {
+        text + &format!("  … and {} more; --verbose shows all\n", hidden.len())
+    }
 }
 
 fn advice(sentence: &str, options: &[&str], style: &Style) -> String {

@@ -153,13 +153,7 @@ impl Account<'_> {
         }
         remarks.extend(doomed.processes().filter_map(|target| self.advice(target)));
         for kept in &doomed.kept {
-            let below = if kept.below.is_empty() {
-                String::new()
-            } else {
-                format!(" and {} below it", kept.below.len())
-            };
-            let (name, pid) = (&kept.process.stat.comm, kept.process.pid());
-            remarks.push(format!("spared {name} ({pid}){below}: {}", words::why_spared(kept.why, None)));
+            remarks.push(format!("spared {}", words::offshoot(kept, &words::why_spared(kept.why, None))));
         }
         remarks
     }

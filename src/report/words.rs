@@ -2,7 +2,7 @@
 
 use crate::model::{Address, Direction, Outcome};
 use crate::plan::{Decision, EndReason, Fate, Include, SpareReason, Spared};
-use crate::verdict::{Apart, Hesitation, HttpSign, NoWire, Proof, Reason, Role, Server, State};
+use crate::verdict::{Apart, Hesitation, HttpSign, NoWire, Offshoot, Proof, Reason, Role, Server, State};
 
 pub fn state(state: State) -> &'static str {
     match state {
@@ -93,6 +93,8 @@ fn hesitation(hesitation: &Hesitation) -> String {
         Hesitation::Listens(place) => format!("it listens on {}", address(place)),
         Hesitation::UnreadableSocket => "one of its sockets could not be examined".into(),
         Hesitation::MayServePort(port) => format!("it may be about to serve port {port}"),
+        Hesitation::ServesTerminal => "it serves a terminal, which would be hung up".into(),
+        Hesitation::UnreadableEnvironment => "its environment cannot be read".into(),
         Hesitation::PublishesPort => "its container publishes a port".into(),
     }
 }
@@ -129,8 +131,12 @@ pub fn apart(apart: Apart) -> &'static str {
         Apart::Protected => "a protect rule matches it",
         Apart::Kept => "a program that people keep running",
         Apart::PersonsBrowser => "a browser with no automation profile",
+        Apart::Window => "it has a window",
+        Apart::ServesTerminal => "it serves a terminal",
+        Apart::SharedBackend => "it is detached and listens, so others may use it",
+        Apart::Detached => "suspect: it was detached, perhaps to outlive its server",
         Apart::OtherTerminal => "it is on another terminal",
-        Apart::InUseOutside => "a server that someone outside this tree is using",
+        Apart::InUseOutside => "someone outside this tree can write to it",
         Apart::Unreadable => "it could not be read",
         Apart::SparedBefore => "it was spared earlier in this sweep",
         Apart::UsersCommand => "suspect: it may be a command run for the user",
@@ -155,6 +161,9 @@ pub fn why_ended(why: EndReason, subject: &Server) -> String {
         EndReason::OutlivedItsJob => {
             "its input is closed, and its output goes only to the finished job's log".into()
         }
+        EndReason::LeadOfJob => {
+            "it looks like an MCP server, its wire is dead, and the finished job started it".into()
+        }
         EndReason::LeftByJob => "the job left it running, and --all was given".into(),
         EndReason::WrapIsOver => "the server that wrap started is over".into(),
         EndReason::PartOfTree => {
@@ -175,7 +184,7 @@ pub fn why_spared(why: SpareReason, subject: Option<&Server>) -> String {
         (SpareReason::HoldsCaller, _) => "its tree holds PID 1, this process or one of its ancestors".into(),
         (SpareReason::Protected, _) => apart(Apart::Protected).into(),
         (SpareReason::MayBeProtected, _) => {
-            "a protect rule may name it, in a host's config that cannot be read".into()
+            "a protect rule or --exclude may name it, in a host's config that is broken or empty".into()
         }
         (SpareReason::Excluded, _) => "--exclude names it".into(),
         (SpareReason::SeveralScopes, Some(subject)) => {
@@ -206,4 +215,14 @@ pub fn fate(fate: &Fate) -> String {
         (Decision::End(_), None) => "the supervised command left it running".into(),
         (Decision::Spare(why), subject) => why_spared(why, subject),
     }
+}
+
+/// A descendant that is left, and why.
+pub fn offshoot<Why>(offshoot: &Offshoot<Why>, why: &str) -> String {
+    let below = if offshoot.below.is_empty() {
+        String::new()
+    } else {
+        format!(" and {} below it", offshoot.below.len())
+    };
+    format!("{} ({}){below}: {why}", offshoot.process.stat.comm, offshoot.process.pid())
 }

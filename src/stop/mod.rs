@@ -3,8 +3,10 @@
 mod interrupt;
 mod rounds;
 mod schedule;
+mod shutdown;
 pub mod signal;
 
 pub use self::interrupt::Interrupt;
 pub use self::rounds::{Ending, Progress, Sweep, Timing};
 pub use self::schedule::KILL_ALLOWANCE;
+pub use self::shutdown::await_shutdowns;

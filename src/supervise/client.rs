@@ -100,7 +100,7 @@ fn wait(
 fn client_above(parent: Pid, procfs: &Procfs) -> Option<ProcessId> {
     let parent = procfs.stat(parent).ok()??;
     let Some(input) = stdin_end(procfs) else { return Some(parent.id) };
-    let socket = if let End::Socket(inode) = input { Some((inode, own_pid())) } else { None };
+    let socket = if let End::Socket(inode) = input { Some((inode, (own_pid(), 0))) } else { None };
     let far_end = Wires { sockets: procfs.sockets(&socket.into_iter().collect()), ..Wires::default() }
         .far_end(input)?;
     let mut ancestors =

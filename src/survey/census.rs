@@ -11,9 +11,10 @@ use bstr::BString;
 use super::gather::gather;
 use crate::argv;
 use crate::config::Rules;
-use crate::evidence::{Kind, identify, source};
+use crate::evidence::source::{self, EntryPoint};
+use crate::evidence::{Kind, has_sign_in_argv, identify, may_gain_from_dependency};
 use crate::files::Root;
-use crate::model::{Argv, Pid, Position, Program, RunState, Runtime, Source, Uid, marker, text};
+use crate::model::{Argv, Opened, Pid, Position, Program, RunState, Runtime, Source, Uid, marker, text};
 use crate::os::{System, users};
 
 #[derive(Debug)]
@@ -31,13 +32,7 @@ pub struct Reader {
     patience: Duration,
     own_uid: Uid,
     no_source: Arc<Source>,
-    sources: Mutex<HashMap<(Root, SourceKey), Arc<Source>>>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum SourceKey {
-    Script(PathBuf),
-    Module { name: String, cwd: PathBuf, interpreter: PathBuf },
+    sources: Mutex<HashMap<(Root, EntryPoint), Arc<Source>>>,
 }
 
 impl Reader {
@@ -78,7 +73,7 @@ impl Reader {
                 glance.argv = Argv { words: vec![stat.comm.into()], retitled: true };
             }
         }
-        let mut program = self.program(glance.argv, glance.cwd, || Root(self.system.foreign_root(pid)));
+        let mut program = self.program(glance.argv, glance.cwd, Some(pid));
         let kind = identify(&program, None, &self.rules);
         let host = if let Kind::Host(name) = &kind { Some(name.clone()) } else { None };
         let mut is_candidate = kind.is_candidate();
@@ -95,35 +90,65 @@ impl Reader {
 
     /// For a command line that is not running.
     pub fn imagine(&self, words: Vec<BString>) -> Program {
-        self.program(Argv::new(words, Path::is_file), std::env::current_dir().ok(), Root::default)
+        self.program(Argv::new(words, Path::is_file), std::env::current_dir().ok(), None)
     }
 
-    fn program(&self, argv: Argv, cwd: Option<PathBuf>, root: impl FnOnce() -> Root) -> Program {
+    fn program(&self, argv: Argv, cwd: Option<PathBuf>, pid: Option<Pid>) -> Program {
         let (launch, source) = (argv::parse(&argv, &self.rules), self.no_source.clone());
         let mut program = Program { argv, launch, cwd, source, in_container: false, environ: None };
-        if let Some(key) = source_key(&program) {
-            let root = root();
+        if let Some(entry_point) = self.entry_point(&program, pid) {
+            let root = Root(pid.and_then(|pid| self.system.foreign_root(pid)));
             program.in_container = root.0.is_some();
-            program.source = self.source(root, key);
+            program.source = self.source(root, entry_point);
         }
         program
     }
 
-    fn source(&self, root: Root, key: SourceKey) -> Arc<Source> {
+    /// Files are opened only for a process that has a hint, or whose stdio could be a wire.
+    fn entry_point(&self, program: &Program, pid: Option<Pid>) -> Option<EntryPoint> {
+        let (launch, cwd) = (&program.launch, program.cwd.as_deref());
+        let is_python = launch.runtime == Some(Runtime::Python);
+        let interpreter =
+            || text::absolute(cwd, text::as_path(program.argv.words.first()?)).filter(|_| is_python);
+        let may_serve = || {
+            has_sign_in_argv(launch)
+                || match pid.and_then(|pid| self.system.stdin(pid)) {
+                    Some(Opened::Terminal(_) | Opened::File(_)) => false,
+                    // Its SDK may have moved the wire.
+                    Some(Opened::Null) => is_python,
+                    _ => true,
+                }
+        };
+        match launch.position {
+            Position::Script if may_serve() => {
+                Some(EntryPoint::Script { path: program.location()?, interpreter: interpreter() })
+            }
+            Position::Script => program.location().map(EntryPoint::Unopened),
+            Position::Module if is_python && may_serve() => Some(EntryPoint::Module {
+                name: launch.name.clone(),
+                cwd: cwd?.to_owned(),
+                interpreter: interpreter()?,
+            }),
+            Position::Binary
+                if launch.through.is_empty()
+                    && may_gain_from_dependency(launch, &self.rules)
+                    && may_serve() =>
+            {
+                let given = || program.location().filter(|_| launch.is_located());
+                pid.map_or_else(given, |pid| self.system.exe(pid)).map(EntryPoint::Binary)
+            }
+            _ => None,
+        }
+    }
+
+    fn source(&self, root: Root, entry_point: EntryPoint) -> Arc<Source> {
         let cache = || self.sources.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (root, key);
+        let key = (root, entry_point);
         if let Some(known) = cache().get(&key) {
             return known.clone();
         }
         // The lock is not held while reading: one file on a dead mount must not stop the rest.
-        let rules = &self.rules.entry_script;
-        let source = Arc::new(match &key {
-            (root, SourceKey::Script(path)) => source::of_script(root, path, rules),
-            (root, SourceKey::Module { name, cwd, interpreter }) => {
-                let search_path = [vec![cwd.clone()], source::site_packages(root, interpreter)].concat();
-                source::of_module(root, &search_path, name, rules)
-            }
-        });
+        let source = Arc::new(source::read(&key.0, &key.1, &self.rules.entry_script));
         cache().entry(key).or_insert(source).clone()
     }
 }
@@ -134,20 +159,13 @@ impl Sighting {
         let Program { launch, cwd, source, .. } = &self.program;
         let is_plain = !self.is_candidate && self.host.is_none() && launch.waits.is_none();
         is_plain.then(|| {
-            (self.uid, cwd.as_ref().map(|cwd| cwd.as_os_str()), &launch.program, Arc::as_ptr(source))
+            (
+                self.uid,
+                cwd.as_ref().map(|cwd| cwd.as_os_str()),
+                &launch.program,
+                &launch.options,
+                Arc::as_ptr(source),
+            )
         })
-    }
-}
-
-fn source_key(program: &Program) -> Option<SourceKey> {
-    let (launch, cwd) = (&program.launch, program.cwd.as_ref()?);
-    match launch.position {
-        Position::Script => program.location().map(SourceKey::Script),
-        Position::Module if launch.runtime == Some(Runtime::Python) => Some(SourceKey::Module {
-            name: launch.name.clone(),
-            cwd: cwd.clone(),
-            interpreter: text::absolute(Some(cwd), text::as_path(program.argv.words.first()?))?,
-        }),
-        _ => None,
     }
 }

@@ -10,7 +10,7 @@ use crate::config::ConfigSources;
 use crate::files::Refusal;
 use crate::hosts::clues::{self, Clues};
 use crate::hosts::search::{self, Search};
-use crate::hosts::{Content, Declarations, HostConfig, Origin, Signature, Store};
+use crate::hosts::{Content, Declarations, HostConfig, Origin, Signature, Store, Successor, ledger};
 use crate::model::text::has;
 use crate::model::{Environ, Pid, Uid};
 use crate::os::{own_pid, users};
@@ -36,17 +36,27 @@ impl Loader {
         let loaded = reader.each(origins.clone(), move |reader, origin| {
             let config = HostConfig::load(origin.clone(), &store, &reader.rules)?;
             let signatures =
-                config.entries.iter().flat_map(|entry| Signature::all_of(entry, &reader.rules)).collect();
-            Some((config, signatures))
+                config.entries.iter().flat_map(|entry| Signature::all_of(entry, &reader.rules)).collect_vec();
+            let successors = signatures
+                .iter()
+                .filter_map(|signature| Successor::of(signature, &reader.rules))
+                .collect_vec();
+            let recorded = ledger::read(origin, reader.system.as_ref(), &reader.rules).unwrap_or_default();
+            Some((config, signatures, successors, recorded))
         });
         for (origin, answer) in origins.into_iter().zip(loaded) {
-            let unanswered =
-                || Some((HostConfig::refused(origin, Refusal::new("did not answer in time")), Vec::new()));
-            if let Some((config, signatures)) = answer.unwrap_or_else(unanswered) {
-                self.warnings.extend(config.problems());
-                declarations.add(config, signatures);
+            match answer {
+                Some(Some((config, signatures, successors, recorded))) => {
+                    declarations.add(config, signatures);
+                    declarations.successors.extend(successors);
+                    declarations.recorded.extend(recorded);
+                }
+                Some(None) => {}
+                None => declarations
+                    .add(HostConfig::refused(origin, Refusal::new("did not answer in time")), Vec::new()),
             }
         }
+        self.warnings.extend(declarations.configs.iter().flat_map(HostConfig::problems));
         declarations
     }
 

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::census::{Reader, Sighting};
 use super::request::Extras;
-use crate::model::{Process, Program, Stat, Status, Uid};
+use crate::model::{Descriptors, End, Process, Program, Stat, Status, Uid};
 
 pub struct Order {
     pub stat: Stat,
@@ -27,7 +27,12 @@ impl Order {
         let status = system.status(&self.stat)?;
         let is_program_itself = program.launch.waits.is_none() && !program.argv.words.is_empty();
         let may_be_server = self.is_candidate && (is_program_itself || program.launch.is_container_client());
-        let wants_environ = self.extras.environments || (may_be_server && reader.may_inspect(status.uid));
+        let descriptors = system.descriptors(pid);
+        // Its variables tell whether a socket is its display, and whether it was given its port.
+        let has_socket = self.is_in_tree
+            && descriptors.iter().flat_map(Descriptors::ends).any(|end| matches!(end, End::Socket(_)));
+        let wants_environ = self.extras.environments
+            || ((may_be_server || (has_socket && is_program_itself)) && reader.may_inspect(status.uid));
         if wants_environ && !self.is_stuck && program.environ.is_none() {
             program.environ = system.environ(pid);
         }
@@ -41,7 +46,7 @@ impl Order {
             program,
             status,
             exe: if is_native { system.exe(pid) } else { None },
-            descriptors: system.descriptors(pid),
+            descriptors,
             has_unread_children: !self.is_in_tree,
             cgroups: if self.extras.cgroups { system.cgroups(pid) } else { Vec::new() },
             run_time: if self.extras.run_times { system.run_time(pid) } else { None },

@@ -12,7 +12,7 @@ use super::relatives::Relatives;
 use super::request::{Extent, Request};
 use super::wires;
 use crate::hosts::Declarations;
-use crate::model::{Clock, Pid, Process, Waits, Wires};
+use crate::model::{Clock, Opened, Pid, Process, Waits, Wires};
 
 pub struct Look<'a> {
     reader: &'a Arc<Reader>,
@@ -74,6 +74,10 @@ impl<'a> Look<'a> {
                 self.candidates.extend(self.twins.get(pid).into_iter().flatten().chain([pid]));
             }
         }
+        if self.request.extent == Extent::Machine {
+            self.candidates
+                .extend(self.listed(&declarations.recorded.iter().map(|row| row.process.pid).collect_vec()));
+        }
         let mut described = self.listed(&self.request.pids);
         described.extend(self.candidates.iter().chain(&self.reader.system.vantage().own_pid));
         self.relatives.add_with_ancestors(described);
@@ -92,7 +96,7 @@ impl<'a> Look<'a> {
             self.sightings.iter().filter(|(_, seen)| seen.host.is_some()).map(|(pid, _)| *pid).collect_vec();
         self.describe_found();
         let wires = wires::probe(&self.processes, &self.candidates, &self.relatives.in_trees, self.reader);
-        let unheld = wires::unheld(&self.processes, &self.candidates, &wires);
+        let unheld = wires::unheld(&self.processes, &self.candidates, &wires, &self.reader.rules);
         if !unheld.is_empty() {
             let mut likely = wires::likely_holders(&unheld, &hosts, self.all);
             likely.retain(|pid| !self.processes.contains_key(pid));
@@ -140,7 +144,7 @@ impl<'a> Look<'a> {
         }
     }
 
-    /// A launcher's other children are in the tree too. A shell on another wire is left out: as a
+    /// A launcher's other children are in the tree too. A shell with no wire is left out: as a
     /// container's init it has the whole machine below it.
     fn add_launchers_above(&mut self) {
         let mut level = self.candidates.iter().copied().collect_vec();
@@ -153,8 +157,12 @@ impl<'a> Look<'a> {
                 level.into_iter().filter_map(link).collect(),
                 |reader, &(parent, child, waits)| {
                     let both = reader.system.descriptors(parent).zip(reader.system.descriptors(child));
-                    let shares_wire = both.and_then(|(parent, child)| parent.shares_wire_with(&child));
-                    shares_wire.unwrap_or(waits != Waits::Script).then_some(parent)
+                    let shares_wire =
+                        both.as_ref().and_then(|(parent, child)| parent.shares_wire_with(child));
+                    let has_stdin =
+                        both.is_some_and(|(parent, _)| parent.get(0).and_then(Opened::end).is_some());
+                    let may_run_pipeline = has_stdin && waits != Waits::Tool && parent != 1;
+                    (may_run_pipeline || shares_wire.unwrap_or(waits != Waits::Script)).then_some(parent)
                 },
             );
             level.retain(|&parent| self.candidates.insert(parent));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::config::Rules;
-use crate::evidence::{self, Kind};
+use crate::evidence::{self, Evidence, Kind};
 use crate::hosts::Declarations;
 use crate::model::{Capabilities, Cgroup, Clock, End, Pid, Process, ProcessId, Uid, Wires};
 
@@ -91,6 +91,12 @@ impl Snapshot {
 
     pub fn label(&self, process: &Process) -> String {
         evidence::label(process, self.kind(process))
+    }
+
+    /// What the entries that declare this one process call it.
+    pub fn configured_names(&self, process: &Process) -> Vec<String> {
+        let entries = self.kind(process).evidence().into_iter().flat_map(Evidence::entries);
+        entries.flat_map(|entry| entry.names()).cloned().collect()
     }
 
     pub fn living(&self, id: ProcessId) -> Option<&Arc<Process>> {

@@ -4,20 +4,24 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::census::Reader;
+use crate::config::Rules;
 use crate::evidence::wiring::{control_descriptors, may_have_moved};
 use crate::model::{Descriptor, Direction, End, Liveness, Pid, Process, Socket, Wires};
 
 /// Naming a holder changes no state, so the search for one is bounded.
 const MAX_SEARCHED: usize = 1000;
 
-fn wire_descriptors(process: &Process) -> impl Iterator<Item = &Descriptor> {
-    let (has_moved, control) = (may_have_moved(process), control_descriptors(process));
+fn wire_descriptors<'a>(
+    process: &'a Process,
+    rules: &Rules,
+) -> impl Iterator<Item = &'a Descriptor> + use<'a> {
+    let (has_moved, control) = (may_have_moved(process, rules), control_descriptors(process));
     process.each_descriptor().filter(move |descriptor| {
         (has_moved && descriptor.number > 2) || control.iter().any(|(number, _)| *number == descriptor.number)
     })
 }
 
-/// Probes the wires of `candidates`, and describes every socket of `in_trees`.
+/// Probes the wires of `candidates` and the stdio of all `in_trees`, and describes every socket of theirs.
 pub fn probe(
     processes: &BTreeMap<Pid, Arc<Process>>,
     candidates: &HashSet<Pid>,
@@ -27,14 +31,18 @@ pub fn probe(
     let mut pipes: HashMap<End, Vec<(Pid, Descriptor)>> = HashMap::new();
     let mut socket_holders = HashMap::new();
     for (&pid, process) in processes.iter().filter(|(pid, _)| in_trees.contains(pid)) {
-        for descriptor in wire_descriptors(process).filter(|_| candidates.contains(&pid)) {
+        for descriptor in wire_descriptors(process, &reader.rules)
+            .filter(|descriptor| descriptor.number < 2 || candidates.contains(&pid))
+        {
             if let Some(end @ End::Pipe { .. }) = descriptor.opened.end() {
                 pipes.entry(end).or_default().push((pid, descriptor.clone()));
             }
         }
-        socket_holders.extend(
-            process.ends().filter(|end| matches!(end, End::Socket(_))).map(|end| (end.handle(), pid)),
-        );
+        for descriptor in process.each_descriptor() {
+            if let Some(End::Socket(handle)) = descriptor.opened.end() {
+                socket_holders.insert(handle, (pid, descriptor.number));
+            }
+        }
     }
     let probed = reader.filter_map(pipes.into_iter().collect(), |reader, (end, holders)| {
         let mut answers = holders.iter().map(|(pid, descriptor)| reader.system.probe_pipe(*pid, descriptor));
@@ -48,11 +56,12 @@ pub fn unheld(
     processes: &BTreeMap<Pid, Arc<Process>>,
     candidates: &HashSet<Pid>,
     wires: &Wires,
+    rules: &Rules,
 ) -> HashMap<End, Pid> {
     let mut wanted = HashMap::new();
     for process in candidates.iter().filter_map(|pid| processes.get(pid)) {
-        if process.end(0).is_some() || may_have_moved(process) {
-            let ends = wire_descriptors(process).filter_map(|descriptor| descriptor.opened.end());
+        if process.end(0).is_some() || may_have_moved(process, rules) {
+            let ends = wire_descriptors(process, rules).filter_map(|descriptor| descriptor.opened.end());
             wanted.extend(ends.filter_map(|end| Some((live_far_end(end, wires)?, process.pid()))));
         }
     }

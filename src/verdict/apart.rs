@@ -1,46 +1,81 @@
-//! Why a process below a server is not, or not surely, the server's own.
+//! The third proof: why a process below a server is not, or not surely, only the server's.
 
 use bstr::ByteSlice;
+use serde::Serialize;
 
-use crate::evidence::{Kind, ProfileUse, is_kept};
-use crate::model::text::has;
-use crate::model::{Position, Process, Runtime};
+use super::attachment::Bonds;
+use super::{browser, listeners};
+use crate::evidence::is_kept;
+use crate::model::{Position, Process, Runtime, Socket};
 use crate::survey::Snapshot;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
 pub enum Apart {
     Protected,
     Kept,
     PersonsBrowser,
+    Window,
+    ServesTerminal,
     OtherTerminal,
     InUseOutside,
+    SharedBackend,
     Unreadable,
     SparedBefore,
-    /// Off the wire of a server that exists to run the user's commands.
+    Detached,
+    // Off the wire of a server that exists to run the user's commands.
     UsersCommand,
 }
 
 impl Apart {
     /// An option can end it. Nothing ends the others.
     pub fn is_suspect(self) -> bool {
-        self == Self::UsersCommand
+        matches!(self, Self::Detached | Self::UsersCommand)
     }
 }
 
-/// What makes a process the user's, wherever in a tree it stands. `terminal` is the server's.
-pub fn by_itself(process: &Process, terminal: Option<i32>, snapshot: &Snapshot) -> Option<Apart> {
+/// What makes a process the user's, however it is tied to the tree. `terminal` is the server's.
+pub fn as_the_users(
+    process: &Process,
+    terminal: Option<i32>,
+    bonds: &Bonds,
+    snapshot: &Snapshot,
+) -> Option<Apart> {
     if snapshot.unanswered.contains(&process.pid()) {
         Some(Apart::Unreadable)
-    } else if snapshot.rules.protect.iter().any(|rule| rule.matches(process, &[])) {
+    } else if snapshot
+        .rules
+        .protect
+        .iter()
+        .any(|rule| rule.matches(process, &snapshot.configured_names(process)))
+    {
         Some(Apart::Protected)
     } else if is_kept(&process.program, &snapshot.rules) {
         Some(Apart::Kept)
-    } else if is_persons_browser(process, snapshot) {
-        Some(Apart::PersonsBrowser)
     } else if seems_interactive(process) || process.stat.terminal.is_some_and(|own| Some(own) != terminal) {
         Some(Apart::OtherTerminal)
-    } else {
+    } else if browser::is_automated(process, bonds, snapshot) {
         None
+    } else if browser::is_persons(process, bonds, snapshot) {
+        Some(Apart::PersonsBrowser)
+    } else if has_window(process, snapshot) {
+        Some(Apart::Window)
+    } else if process.serves_terminal() {
+        Some(Apart::ServesTerminal)
+    } else {
+        hides_its_connections(process, snapshot).then_some(Apart::Unreadable)
+    }
+}
+
+/// `None` if it is attached, and so is ended with its server.
+pub fn as_unattached(process: &Process, bonds: &Bonds, snapshot: &Snapshot) -> Option<Apart> {
+    if bonds.has_stdio_of(process, snapshot) || browser::is_automated(process, bonds, snapshot) {
+        None
+    } else if listeners::is_listening(process, snapshot) {
+        Some(Apart::SharedBackend)
+    } else {
+        (!bonds.has_session_of(process)).then_some(Apart::Detached)
     }
 }
 
@@ -51,33 +86,24 @@ fn seems_interactive(process: &Process) -> bool {
     is_bare_shell && process.descriptors.is_none() && process.stat.session == process.pid()
 }
 
-fn is_persons_browser(process: &Process, snapshot: &Snapshot) -> bool {
-    let is_persons = |process: &Process| {
-        matches!(snapshot.kind(process), Kind::Browser { used_by: ProfileUse::Person, .. })
-    };
-    match snapshot.kind(process) {
-        // Away from its browser, it cannot be told whose it is. It exits when that browser does.
-        Kind::CrashHandler { .. } | Kind::BrowserPart => !snapshot
-            .ancestors(process)
-            .any(|above| matches!(snapshot.kind(above), Kind::Browser { .. } | Kind::BrowserPart)),
-        Kind::Other if has(&snapshot.rules.browser.sandboxes, &process.launch().name) => {
-            snapshot.descendants(process).iter().any(|below| is_persons(below))
+fn has_window(process: &Process, snapshot: &Snapshot) -> bool {
+    let display = process.variable("WAYLAND_DISPLAY").and_then(|display| display.rsplit_str("/").next());
+    process.ends().any(|end| match snapshot.wires.socket(end) {
+        Some(Socket::Stream { dialled: Some(path), .. }) => {
+            let name = path.rsplit_str("/").next().unwrap_or_default();
+            path.contains_str(".X11-unix/X") || name.starts_with(b"wayland-") || Some(name) == display
         }
-        Kind::Other => is_unknown_browser(process, snapshot),
-        _ => is_persons(process),
-    }
+        _ => false,
+    })
 }
 
-/// A browser that the rules do not know by name still starts its engine's processes.
-fn is_unknown_browser(process: &Process, snapshot: &Snapshot) -> bool {
-    let is_engine_part = |process: &Process| {
-        ["--type=zygote", "-contentproc"].iter().any(|arg| has(&process.launch().args, arg))
-    };
-    let mut args = process.launch().args.iter();
-    let is_driven = args.any(|arg| {
-        arg.contains_str("-headless") || arg.contains_str("-debugging-pipe") || arg == "-juggler-pipe"
-    });
-    !is_driven
-        && !is_engine_part(process)
-        && snapshot.children(process.pid()).iter().any(|child| is_engine_part(child))
+/// What cannot be seen may be a window or a listener.
+fn hides_its_connections(process: &Process, snapshot: &Snapshot) -> bool {
+    let mut beyond_stdio = process
+        .each_descriptor()
+        .filter(|descriptor| descriptor.number > 2)
+        .filter_map(|descriptor| descriptor.opened.end());
+    (snapshot.capabilities.wires && process.descriptors.is_none())
+        || beyond_stdio
+            .any(|end| matches!(snapshot.wires.socket(end), Some(Socket::Opaque | Socket::Unreadable)))
 }

@@ -10,11 +10,11 @@ use super::leftover::{self, LeftoverSign};
 use super::naming::{self, Names, WireHolder};
 use super::server::{Identity, Server};
 use super::state::{self, Facts};
-use super::transport::{self, Transport};
+use super::transport;
 use super::tree::{Tree, TreeWalk};
 use super::{chain, host, listeners, wire};
 use crate::evidence::wiring::may_have_moved;
-use crate::evidence::{Confidence, Evidence, matching_rules};
+use crate::evidence::{Confidence, Evidence, evidence_of, matching_rules, runs_commands};
 use crate::model::{Liveness, Pid, Process, Waits};
 use crate::survey::Snapshot;
 
@@ -67,8 +67,10 @@ impl Assembly<'_> {
         // A shell only mentions a server. The one that it started, if any, speaks for itself.
         let is_bare_shell =
             chain.len() == 1 && matches!(leaf.launch().waits, Some(Waits::Shell | Waits::ShellList));
-        let is_inner_part =
-            self.owner.get(&top.pid()).is_some_and(|&outer| is_part_of(&self.servers[outer], top, leaf));
+        let is_inner_part = self
+            .owner
+            .get(&top.pid())
+            .is_some_and(|&outer| is_part_of(&self.servers[outer], top, leaf, self.snapshot));
         if is_bare_shell || is_inner_part || self.chained.contains(&top.pid()) {
             return None;
         }
@@ -80,12 +82,11 @@ impl Assembly<'_> {
         let (snapshot, rules) = (self.snapshot, &self.snapshot.rules);
         let (top, leaf) = (chain.first()?.clone(), chain.last()?.clone());
         let known = chain.iter().flat_map(|link| matching_rules(&link.program, rules)).collect_vec();
-        let (walk, tree) = self.tree_of(&top, &chain, known.iter().any(|rule| rule.runs_commands));
+        let (walk, tree) =
+            self.tree_of(&top, &chain, chain.iter().any(|link| runs_commands(&link.program, rules)));
         let inside = tree.pids();
-        let evidence = strongest_evidence(&chain, snapshot)?.clone();
-        let is_doubted = known.is_empty() && may_be_a_host(&leaf, &tree, snapshot);
-        let confidence = if is_doubted { Confidence::Lead } else { evidence.confidence()? };
-        let wire = wire::of(&top, &inside, snapshot);
+        let evidence = evidence_of_chain(&chain, snapshot)?;
+        let (confidence, wire) = (evidence.confidence()?, wire::of(&top, &chain, &inside, snapshot));
         if confidence == Confidence::Lead && (top.is_zombie() || wire.directions().is_none()) {
             return None;
         }
@@ -98,10 +99,6 @@ impl Assembly<'_> {
         let names = naming::name(&chain, holder, snapshot);
         let listeners = listeners::of(&tree.members, &inside, snapshot);
         let transport = transport::of(&chain, &known, rules);
-        let is_stdio_server =
-            known.iter().any(|rule| rule.may_listen) || names.entries.iter().any(|entry| !entry.has_url);
-        let may_be_http =
-            transport != Transport::Stdio && chain.iter().any(|link| transport::hints_at_http(link, rules));
         let facts = Facts {
             chain: &chain,
             top: &top,
@@ -109,9 +106,9 @@ impl Assembly<'_> {
             wire: &wire,
             listeners: &listeners,
             transport,
-            confidence,
-            is_known_by_argv: confidence == Confidence::Certain && evidence.is_in_argv(),
-            may_listen: is_stdio_server && !may_be_http,
+            evidence: &evidence,
+            known: &known,
+            entries: &names.entries,
         };
         let (reason, identity) = (state::reason(&facts, snapshot), Identity::Server(evidence));
         let is_protected = self.is_protected(&chain, &names);
@@ -140,7 +137,7 @@ impl Assembly<'_> {
         let (walk, tree) = self.tree_of(&top, &chain, false);
         let inside = tree.pids();
         let (wire, listeners) =
-            (wire::of(&top, &inside, snapshot), listeners::of(&tree.members, &inside, snapshot));
+            (wire::of(&top, &chain, &inside, snapshot), listeners::of(&tree.members, &inside, snapshot));
         let reason = leftover::reason(&top, &sign, &inside, &listeners, snapshot)?;
         let names = naming::name_leftover(&top, sign.server_names(), snapshot);
         let confidence = if sign.server_names().is_empty() { Confidence::Lead } else { Confidence::Certain };
@@ -204,7 +201,7 @@ impl Assembly<'_> {
         let is_absorbed = |server: &Server| {
             let outer = self.owner.get(&server.pid()).map(|&outer| &self.servers[outer]);
             outer.is_some_and(|outer| {
-                outer.id() != server.id() && is_part_of(outer, &server.top, &server.leaf)
+                outer.id() != server.id() && is_part_of(outer, &server.top, &server.leaf, self.snapshot)
             })
         };
         let absorbed: HashSet<Pid> =
@@ -213,32 +210,36 @@ impl Assembly<'_> {
     }
 }
 
-fn strongest_evidence<'a>(chain: &[Arc<Process>], snapshot: &'a Snapshot) -> Option<&'a Evidence> {
-    let all = chain.iter().filter_map(|link| snapshot.kind(link).evidence());
-    all.min_by_key(|evidence| Reverse((evidence.confidence(), evidence.is_in_argv())))
+/// That of the link that is surest. What the server's own process shows counts for every launcher above it.
+fn evidence_of_chain(chain: &[Arc<Process>], snapshot: &Snapshot) -> Option<Evidence> {
+    let of_link = |link: &Process| {
+        snapshot.kind(link).evidence().cloned().unwrap_or_else(|| evidence_of(&link.program, &snapshot.rules))
+    };
+    let (leaf, launchers) = chain.split_last()?;
+    let mut own = of_link(leaf);
+    if leaf.program.argv.retitled {
+        // Its arguments are lost, and the nearest launcher still shows them.
+        own.doubts.extend(launchers.last().map(|launcher| of_link(launcher).doubts).unwrap_or_default());
+    }
+    let with_launchers = launchers
+        .iter()
+        .filter_map(|launcher| snapshot.kind(launcher).evidence())
+        .map(|above| above.with(&own));
+    with_launchers.chain([own.clone()]).min_by_key(|evidence| Reverse(evidence.confidence()))
 }
 
 /// A server below a server is one of its own only if it is another program on another wire, as under a gateway.
-fn is_part_of(outer: &Server, top: &Process, leaf: &Process) -> bool {
+/// What is only a lead does not hide another program that is certain.
+fn is_part_of(outer: &Server, top: &Process, leaf: &Process, snapshot: &Snapshot) -> bool {
     let shares_wire =
         top.end(0).is_some_and(|input| outer.wire.ends().contains(&input) || outer.top.end(0) == Some(input));
-    let has_no_wire = top.descriptors.is_some() && top.end(0).is_none() && !may_have_moved(top);
+    let has_no_wire =
+        top.descriptors.is_some() && top.end(0).is_none() && !may_have_moved(top, &snapshot.rules);
+    let is_surer = outer.confidence == Confidence::Lead && snapshot.kind(leaf).is_certain_server();
     let is_same_package =
         leaf.program.source.package().is_some_and(|own| outer.leaf.program.source.package() == Some(own));
     top.is_zombie()
-        || shares_wire
-        || has_no_wire
         || is_same_package
         || leaf.launch().name == outer.leaf.launch().name
-}
-
-/// An agent's script has "mcp" in its name or its imports as often as a server's does. One that
-/// holds another server's wire has to show that it serves as well.
-fn may_be_a_host(leaf: &Process, tree: &Tree, snapshot: &Snapshot) -> bool {
-    let source = &leaf.program.source;
-    let mut servers = tree.members.iter().filter(|member| snapshot.kind(member).is_certain_server());
-    leaf.launch().script_stem().is_some_and(|stem| !stem.contains("server"))
-        && source.manifest.as_ref().is_none_or(|manifest| manifest.binaries.is_empty())
-        && !source.imports.stdio_transport
-        && servers.any(|server| server.end(0).is_some_and(|input| snapshot.holds_far_end(leaf, input)))
+        || ((shares_wire || has_no_wire) && !is_surer)
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::pipeline;
 use crate::evidence::{Kind, is_kept};
 use crate::model::{Process, Waits};
 use crate::survey::Snapshot;
@@ -46,7 +47,10 @@ fn launches(parent: &Process, child: &Process, snapshot: &Snapshot) -> bool {
         snapshot.children(parent.pid()).iter().filter(|other| !other.is_zombie()).nth(1).is_none();
     let runs_the_same = parent.launch().name == child.launch().name;
     let names_a_server = snapshot.kind(parent).is_server();
+    let is_piped_server = || snapshot.kind(child).is_server() && pipeline::is_run_by(parent, child, snapshot);
     match waits {
+        Waits::Script if is_piped_server() => true,
+        Waits::ShellList if names_a_server && is_piped_server() => true,
         _ if shares_wire == Some(false) => false,
         Waits::Tool | Waits::Shell => runs_the_same || names_a_server || is_only_child,
         Waits::ShellList => runs_the_same || (names_a_server && snapshot.kind(child).is_server()),

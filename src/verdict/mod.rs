@@ -2,11 +2,14 @@
 
 mod apart;
 mod assemble;
+mod attachment;
+mod browser;
 mod chain;
 mod host;
 mod leftover;
 mod listeners;
 mod naming;
+mod pipeline;
 mod profiles;
 mod reason;
 mod server;

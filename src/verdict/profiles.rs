@@ -30,15 +30,13 @@ pub fn of(
             continue;
         }
         let has_own_sign = logged.is_some() || host.is_some();
-        // A gateway in the default home may serve every profile, so that home settles nothing.
-        let hinted = || hinted(chain, host, layout, snapshot).filter(|profile| profile != "default");
-        return match logged.or_else(hinted) {
+        // A gateway in the default home may serve every profile, and logs all their servers there.
+        let signs = [logged, hinted(chain, host, layout, snapshot)];
+        return match signs.into_iter().flatten().find(|profile| profile != "default") {
             Some(profile) if declared.contains(&profile) || (declared.is_empty() && has_own_sign) => {
                 vec![profile]
             }
-            Some(profile) if !declared.is_empty() && profile != "default" => {
-                [declared, vec![profile]].concat()
-            }
+            Some(profile) if !declared.is_empty() => [declared, vec![profile]].concat(),
             _ => declared,
         };
     }

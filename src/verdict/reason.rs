@@ -55,6 +55,8 @@ pub enum Hesitation {
     UnreadableSocket,
     MayServePort(u16),
     PublishesPort,
+    ServesTerminal,
+    UnreadableEnvironment,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -73,6 +73,10 @@ impl Server {
         self.reason.state()
     }
 
+    pub fn evidence(&self) -> Option<&Evidence> {
+        if let Identity::Server(evidence) = &self.identity { Some(evidence) } else { None }
+    }
+
     pub fn is_leftover(&self) -> bool {
         matches!(self.identity, Identity::Leftover(_))
     }

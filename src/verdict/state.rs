@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::host::is_reparented;
-use super::listeners::{Listener, outside_client};
+use super::listeners::{Listener, is_given_beyond, is_in_a_url, outside_client};
 use super::reason::{Hesitation, Proof, Reason};
 use super::transport::{self, Transport};
 use super::wire::Wire;
-use crate::evidence::Confidence;
+use crate::config::ServerRule;
+use crate::evidence::{Declaration, Evidence, Witness};
+use crate::hosts::Entry;
 use crate::model::text::{self, readable};
-use crate::model::{Liveness, Process, Socket};
+use crate::model::{Address, Liveness, Process, Socket};
 use crate::survey::Snapshot;
 
 pub struct Facts<'a> {
@@ -19,11 +21,9 @@ pub struct Facts<'a> {
     pub wire: &'a Wire,
     pub listeners: &'a [Listener],
     pub transport: Transport,
-    pub confidence: Confidence,
-    /// Its command line says for certain that it is a server.
-    pub is_known_by_argv: bool,
-    /// The rules or a stdio config entry say that it is a stdio server even when it listens.
-    pub may_listen: bool,
+    pub evidence: &'a Evidence,
+    pub known: &'a [&'a ServerRule],
+    pub entries: &'a [Arc<Entry>],
 }
 
 pub fn reason(facts: &Facts<'_>, snapshot: &Snapshot) -> Reason {
@@ -38,7 +38,7 @@ pub fn reason(facts: &Facts<'_>, snapshot: &Snapshot) -> Reason {
     let proof = match facts.wire.directions().unwrap_or((Unknown, Unknown)) {
         (Live, _) => return Reason::WrittenTo,
         (Dead, Dead) => Proof::WireIsDead,
-        (Dead, _) if facts.is_known_by_argv && npm_is_gone(facts, snapshot) => Proof::NpmIsGone,
+        (Dead, _) if facts.evidence.is_in_argv() && npm_is_gone(facts, snapshot) => Proof::NpmIsGone,
         (_, Live) => return Reason::StillRead,
         _ if is_managed_job(facts) => return Reason::ManagedJob,
         _ if is_reparented(top, snapshot) => return Reason::ReparentedUnreadable,
@@ -64,27 +64,62 @@ fn why_a_service(facts: &Facts<'_>) -> Option<Reason> {
     }
 }
 
-/// The wire is dead. That makes an orphan unless the server may have another way to be reached.
+/// The wire is dead. That makes an orphan unless the server may have another way to be reached, or may be none.
 fn hesitation(facts: &Facts<'_>, snapshot: &Snapshot) -> Option<Hesitation> {
-    if facts.confidence == Confidence::Lead {
-        return Some(Hesitation::OnlyALead);
-    }
     for listener in facts.listeners.iter().filter(|listener| !listener.is_incidental) {
         match &listener.address {
             None => return Some(Hesitation::UnreadableSocket),
-            Some(address) if !facts.may_listen => return Some(Hesitation::Listens(address.clone())),
+            Some(address) if !is_explained(listener, address, facts, snapshot) => {
+                return Some(Hesitation::Listens(address.clone()));
+            }
             Some(_) => {}
         }
     }
+    let is_stdio_server =
+        !may_be_http(facts, snapshot) && (is_known_to_listen(facts) || stdio_entries(facts).next().is_some());
+    let any_link = |is_it: fn(&Process) -> bool| facts.chain.iter().any(|link| is_it(link));
     match facts.transport {
-        _ if facts.may_listen => None,
-        Transport::Port(port) if !dials(port, facts, snapshot) => Some(Hesitation::MayServePort(port)),
-        _ => facts
-            .chain
-            .iter()
-            .any(|link| transport::publishes_port(link.launch()))
-            .then_some(Hesitation::PublishesPort),
+        Transport::Port(port) if !is_stdio_server && !dials(port, facts, snapshot) => {
+            Some(Hesitation::MayServePort(port))
+        }
+        _ if !is_stdio_server && any_link(|link| transport::publishes_port(link.launch())) => {
+            Some(Hesitation::PublishesPort)
+        }
+        _ if any_link(Process::serves_terminal) => Some(Hesitation::ServesTerminal),
+        _ if any_link(|link| link.launch().waits.is_none() && link.program.environ.is_none()) => {
+            Some(Hesitation::UnreadableEnvironment)
+        }
+        _ => (!facts.evidence.is_certain()).then_some(Hesitation::OnlyALead),
     }
+}
+
+/// Whether it is there for OAuth, a dashboard or the server's own use, and not for clients.
+fn is_explained(listener: &Listener, address: &Address, facts: &Facts<'_>, snapshot: &Snapshot) -> bool {
+    let holder = &listener.holder;
+    // A wrapper may have handed the wire on to the real server.
+    let is_servers_own = facts.chain.iter().any(|link| link.id() == holder.id())
+        || facts.wire.ends().iter().any(|end| holder.holds(*end));
+    let by_entry =
+        stdio_entries(facts).any(|entry| !is_servers_own || !is_given_beyond(entry, address, holder));
+    let is_private = !is_servers_own && listener.has_inside_client;
+    !may_be_http(facts, snapshot)
+        && (is_known_to_listen(facts) || ((by_entry || is_private) && !is_in_a_url(address, snapshot)))
+}
+
+fn may_be_http(facts: &Facts<'_>, snapshot: &Snapshot) -> bool {
+    facts.transport != Transport::Stdio
+        && facts.chain.iter().any(|link| transport::hints_at_http(link, &snapshot.rules))
+}
+
+fn is_known_to_listen(facts: &Facts<'_>) -> bool {
+    facts.known.iter().any(|rule| rule.may_listen)
+}
+
+/// What an entry's command has left behind may be its shared daemon, of which the entry says nothing.
+fn stdio_entries<'a>(facts: &Facts<'a>) -> impl Iterator<Item = &'a Arc<Entry>> {
+    let is_successor =
+        matches!(facts.evidence.witnesses.first(), Some(Witness::Declared(Declaration::Successor(_))));
+    facts.entries.iter().filter(move |entry| entry.url.is_none() && !is_successor)
 }
 
 fn dials(port: u16, facts: &Facts<'_>, snapshot: &Snapshot) -> bool {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::apart::{self, Apart};
-use crate::evidence::matching_rules;
+use super::attachment::Bonds;
+use crate::evidence::runs_commands;
 use crate::model::{Direction, End, Liveness, Pid, Process, ProcessId};
 use crate::survey::Snapshot;
 
@@ -55,14 +56,22 @@ pub struct TreeWalk {
     pub terminal: Option<i32>,
     pub input: Option<End>,
     pub runs_commands: bool,
+    /// The roots are what a job left, and so need not be attached to anything.
+    pub is_job: bool,
+    /// Those of members that may be gone by now.
+    pub bonds: Bonds,
 }
 
-/// What a process's place below a command-running server makes of it.
+/// What a process's place makes of it, and of all below it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Standing {
-    Plain,
-    BelowRunner { input: Option<End> },
-    Command,
+    OutsideServers,
+    Attached,
+    /// Attached, at or below a server that runs the user's commands and has this stdin.
+    BelowRunner {
+        input: Option<End>,
+    },
+    Apart(Apart),
 }
 
 impl TreeWalk {
@@ -77,16 +86,14 @@ impl TreeWalk {
 
     fn is_used_outside(&self, process: &Process, inside: &HashSet<Pid>, snapshot: &Snapshot) -> bool {
         let Some(input) = process.end(0).filter(|input| Some(*input) != self.input) else { return false };
-        snapshot.kind(process).is_server()
-            && !self.certain.contains(&process.id())
+        !self.certain.contains(&process.id())
             && snapshot.wires.liveness(input, Direction::In) == Liveness::Live
             && !snapshot.far_holders(input).iter().any(|holder| inside.contains(&holder.pid()))
     }
 
     fn collect_without(&self, used_outside: &HashSet<Pid>, snapshot: &Snapshot) -> Tree {
-        let (mut tree, mut seen) = (Tree::default(), HashSet::new());
-        let outermost =
-            if self.runs_commands { Standing::BelowRunner { input: self.input } } else { Standing::Plain };
+        let (mut tree, mut seen, mut bonds) = (Tree::default(), HashSet::new(), self.bonds.clone());
+        let outermost = self.outermost();
         let mut pending: Vec<(&Arc<Process>, Standing)> =
             self.roots.iter().rev().map(|root| (root, outermost)).collect();
         let mut groups: Vec<(Pid, Standing)> = self.groups.iter().map(|&group| (group, outermost)).collect();
@@ -95,21 +102,26 @@ impl TreeWalk {
                 if !seen.insert(process.pid()) {
                     continue;
                 }
-                if let Some(why) = self.why_pruned(process, used_outside, snapshot) {
-                    let mut below = snapshot.descendants(process);
-                    below.retain(|below| seen.insert(below.pid()));
-                    tree.offshoots.push(Offshoot { process: process.clone(), below, why });
-                    continue;
-                }
-                let standing = self.standing(process, above, snapshot);
-                if standing == Standing::Command {
-                    tree.offshoots.push(Offshoot {
-                        process: process.clone(),
-                        below: Vec::new(),
-                        why: Apart::UsersCommand,
-                    });
+                let is_used = used_outside.contains(&process.pid());
+                let standing = if is_used {
+                    Standing::Apart(Apart::InUseOutside)
                 } else {
-                    tree.members.push(process.clone());
+                    self.standing(process, above, &bonds, snapshot)
+                };
+                match standing {
+                    Standing::Apart(why) if !why.is_suspect() => {
+                        let mut below = snapshot.descendants(process);
+                        below.retain(|below| seen.insert(below.pid()));
+                        tree.offshoots.push(Offshoot { process: process.clone(), below, why });
+                        continue;
+                    }
+                    Standing::Apart(why) => {
+                        tree.offshoots.push(Offshoot { process: process.clone(), below: Vec::new(), why })
+                    }
+                    _ => {
+                        bonds.add(process);
+                        tree.members.push(process.clone());
+                    }
                 }
                 pending.extend(snapshot.children(process.pid()).iter().rev().map(|child| (child, standing)));
                 if process.stat.group == process.pid() && !process.is_zombie() {
@@ -124,36 +136,55 @@ impl TreeWalk {
         }
     }
 
-    fn standing(&self, process: &Process, above: Standing, snapshot: &Snapshot) -> Standing {
-        let runs_commands =
-            || matching_rules(&process.program, &snapshot.rules).iter().any(|rule| rule.runs_commands);
+    fn outermost(&self) -> Standing {
+        match (self.is_job, self.runs_commands) {
+            (true, _) => Standing::OutsideServers,
+            (false, true) => Standing::BelowRunner { input: self.input },
+            (false, false) => Standing::Attached,
+        }
+    }
+
+    fn standing(&self, process: &Process, above: Standing, bonds: &Bonds, snapshot: &Snapshot) -> Standing {
+        let is_certain = self.certain.contains(&process.id()) || process.is_zombie();
+        if let Some(why) = (!is_certain).then(|| self.why_apart(process, above, bonds, snapshot)).flatten() {
+            return Standing::Apart(why);
+        }
+        let is_server = snapshot.kind(process).is_server();
         match above {
-            Standing::BelowRunner { .. } if self.certain.contains(&process.id()) => above,
-            Standing::BelowRunner { input } if !input.is_some_and(|input| process.holds(input)) => {
-                Standing::Command
-            }
-            Standing::Plain if snapshot.kind(process).is_server() && runs_commands() => {
+            Standing::OutsideServers if !is_server => above,
+            Standing::OutsideServers | Standing::Attached
+                if is_server && runs_commands(&process.program, &snapshot.rules) =>
+            {
                 Standing::BelowRunner { input: process.end(0) }
             }
+            Standing::OutsideServers => Standing::Attached,
             _ => above,
         }
     }
 
-    fn why_pruned(
+    fn why_apart(
         &self,
         process: &Process,
-        used_outside: &HashSet<Pid>,
+        above: Standing,
+        bonds: &Bonds,
         snapshot: &Snapshot,
     ) -> Option<Apart> {
-        if self.certain.contains(&process.id()) || process.is_zombie() {
-            None
-        } else if used_outside.contains(&process.pid()) {
-            Some(Apart::InUseOutside)
-        } else if self.spared.contains(&process.id()) {
-            Some(Apart::SparedBefore)
-        } else {
-            apart::by_itself(process, self.terminal, snapshot)
+        if self.spared.contains(&process.id()) {
+            return Some(Apart::SparedBefore);
         }
+        apart::as_the_users(process, self.terminal, bonds, snapshot).or_else(|| match above {
+            Standing::OutsideServers => None,
+            Standing::BelowRunner { input } if !input.is_some_and(|input| process.holds(input)) => {
+                Some(Apart::UsersCommand)
+            }
+            Standing::Apart(Apart::Detached) => {
+                apart::as_unattached(process, bonds, snapshot).or(Some(Apart::Detached))
+            }
+            Standing::Apart(why) => Some(why),
+            Standing::Attached | Standing::BelowRunner { .. } => {
+                apart::as_unattached(process, bonds, snapshot)
+            }
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::{AtFlags, FileType, Mode, OFlags};
 
 use super::proc_dir::{ProcDir, is_gone, link_at, numbers_in};
-use crate::model::{Descriptor, Descriptors, Direction, End, Handle, Liveness, Opened};
+use crate::model::{Descriptor, Descriptors, Direction, End, Handle, Liveness, Opened, Pid};
 
 /// `None` unless the whole table was read: a descriptor that is missed must not look closed.
 pub fn read(proc: &ProcDir, process_folder: &str) -> Option<Descriptors> {
@@ -24,6 +24,10 @@ pub fn read(proc: &ProcDir, process_folder: &str) -> Option<Descriptors> {
     Some(Descriptors(descriptors))
 }
 
+pub fn stdin(proc: &ProcDir, pid: Pid) -> Option<Opened> {
+    opened(&proc.open_at(&format!("{pid}/fd"), OFlags::DIRECTORY).ok()?, 0).ok()?
+}
+
 fn opened(folder: &OwnedFd, number: i32) -> io::Result<Option<Opened>> {
     let name = number.to_string();
     let path = link_at(folder, &name)?;
@@ -37,6 +41,8 @@ fn opened(folder: &OwnedFd, number: i32) -> io::Result<Option<Opened>> {
         Opened::End(End::Pipe { handle: inode, peer: inode, direction })
     } else if let Some(inode) = inode("socket:[") {
         Opened::End(End::Socket(inode))
+    } else if link.starts_with("/dev/") && link.ends_with("/ptmx") {
+        Opened::TerminalMaster
     } else if number > 2 {
         return Ok(None);
     } else if link == "/dev/null" {

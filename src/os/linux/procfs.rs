@@ -16,8 +16,8 @@ use super::proc_dir::{ProcDir, is_gone};
 use super::{descriptors, sockets, tag};
 use crate::model::text::{self, readable};
 use crate::model::{
-    Argv, Capabilities, Cgroup, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Pid, ProcessId,
-    RunState, Socket, Stat, Status, Uid,
+    Argv, Capabilities, Cgroup, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Opened, Pid,
+    ProcessId, RunState, Socket, Stat, Status, Uid,
 };
 use crate::os::system::{Glance, System, Vantage, own_pid, process_group};
 
@@ -167,7 +167,7 @@ impl System for Procfs {
         let read = |folder: &str| {
             self.proc.read(&format!("{folder}/environ")).ok().filter(|bytes| !bytes.is_empty())
         };
-        self.in_live_thread(pid, read).map(Environ)
+        self.in_live_thread(pid, read).or_else(|| self.proc.read(&format!("{pid}/environ")).ok()).map(Environ)
     }
 
     /// `stat` counts in ticks, and `io` misses what is sent on sockets. This clock counts nanoseconds.
@@ -204,6 +204,10 @@ impl System for Procfs {
         table.lines().filter_map(parse_cgroup).collect()
     }
 
+    fn stdin(&self, pid: Pid) -> Option<Opened> {
+        descriptors::stdin(&self.proc, pid)
+    }
+
     fn descriptors(&self, pid: Pid) -> Option<Descriptors> {
         self.in_live_thread(pid, |folder| descriptors::read(&self.proc, folder))
     }
@@ -213,7 +217,7 @@ impl System for Procfs {
             .unwrap_or(Liveness::Unknown)
     }
 
-    fn sockets(&self, holders: &HashMap<Handle, Pid>) -> HashMap<Handle, Socket> {
+    fn sockets(&self, holders: &HashMap<Handle, (Pid, i32)>) -> HashMap<Handle, Socket> {
         sockets::describe(&self.proc, holders)
     }
 

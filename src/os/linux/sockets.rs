@@ -11,7 +11,7 @@ use super::proc_dir::ProcDir;
 use super::unix_diag::{UnixDiag, UnixSocket, UnixState};
 use crate::model::{Address, Handle, Pid, Socket, text};
 
-pub fn describe(proc: &ProcDir, holders: &HashMap<Handle, Pid>) -> HashMap<Handle, Socket> {
+pub fn describe(proc: &ProcDir, holders: &HashMap<Handle, (Pid, i32)>) -> HashMap<Handle, Socket> {
     let mut described = HashMap::new();
     if holders.is_empty() {
         return described;
@@ -20,7 +20,7 @@ pub fn describe(proc: &ProcDir, holders: &HashMap<Handle, Pid>) -> HashMap<Handl
     let dump = diag.as_ref().and_then(|diag| diag.all().ok()).unwrap_or_default();
     let unix: HashMap<Handle, &UnixSocket> = dump.iter().map(|socket| (socket.inode, socket)).collect();
     let mut namespaces: HashMap<Option<(u64, u64)>, Option<Tables>> = HashMap::new();
-    for (&inode, &pid) in holders {
+    for (&inode, &(pid, number)) in holders {
         let socket = if let Some(socket) = unix.get(&inode) {
             describe_unix(socket, &unix)
         } else if let Some(socket) = diag.as_ref().and_then(|diag| diag.one(inode)) {
@@ -30,11 +30,21 @@ pub fn describe(proc: &ProcDir, holders: &HashMap<Handle, Pid>) -> HashMap<Handl
             if tables.is_none() {
                 *tables = Tables::read(proc, pid);
             }
-            tables.as_ref().map_or(Some(Socket::Unreadable), |tables| tables.describe(inode))
+            tables.as_ref().map_or(Some(Socket::Unreadable), |tables| {
+                tables.describe(inode).or_else(|| opaque(pid, number))
+            })
         };
         described.extend(socket.map(|socket| (inode, socket)));
     }
     described
+}
+
+/// A socket that no table has is a closed connection or a datagram's, unless it is a Unix socket from elsewhere.
+fn opaque(pid: Pid, number: i32) -> Option<Socket> {
+    let mut protocol = [0_u8; 32];
+    let answer =
+        rustix::fs::getxattr(format!("/proc/{pid}/fd/{number}"), "system.sockprotoname", &mut protocol[..]);
+    (answer.is_err() || protocol.starts_with(b"UNIX")).then_some(Socket::Opaque)
 }
 
 fn describe_unix(socket: &UnixSocket, all: &HashMap<Handle, &UnixSocket>) -> Option<Socket> {

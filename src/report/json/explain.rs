@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::document::Head;
 use super::parts::{Json, ProcessJson};
+use crate::evidence::Confidence;
 use crate::report::explain::Explanation;
 use crate::report::style::Redacted;
 use crate::verdict::{Role, State};
@@ -25,6 +26,8 @@ pub struct ExplanationJson {
     role: Role,
     name: Redacted,
     state: Option<State>,
+    /// Null unless it is a server, a launcher or a leftover helper.
+    confidence: Option<Confidence>,
     evidence: Vec<Redacted>,
     /// Whether a plain sweep would end it.
     swept: bool,
@@ -64,6 +67,7 @@ impl Json<'_> {
             role: explanation.role,
             name: style.redact(&explanation.name),
             state: explanation.server.as_ref().map(|server| server.state()),
+            confidence: explanation.confidence,
             evidence: style.redact_all(&explanation.evidence),
             swept: explanation.is_swept(),
             why: style.redact(&explanation.why()),

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::evidence::Confidence;
 use crate::model::{Pid, Process, Uid};
+use crate::plan::SpareReason;
 use crate::report::rows::Footprint;
 use crate::report::style::{Redacted, Style};
 use crate::report::{evidence, words};
-use crate::verdict::{Offshoot, Role, Server, State, Verdicts};
+use crate::verdict::{Apart, Offshoot, Role, Server, State, Verdicts};
 
 /// Makes the structs from one set of verdicts.
 pub struct Json<'a> {
@@ -44,6 +46,19 @@ pub struct PrunedJson {
     #[serde(flatten)]
     process: ProcessJson,
     reason: Redacted,
+    /// The reason, for programs. Later releases may add kinds.
+    kind: PrunedKind,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+enum PrunedKind {
+    Excluded,
+    MayBeProtected,
+    HoldsCaller,
+    #[serde(untagged)]
+    Apart(Apart),
 }
 
 #[derive(Serialize)]
@@ -52,6 +67,7 @@ pub struct ServerJson {
     /// The configured name, or else the package or program.
     name: Redacted,
     state: State,
+    confidence: Confidence,
     /// The topmost process, which may be a launcher.
     pid: Pid,
     /// The process that speaks MCP.
@@ -101,10 +117,18 @@ impl Json<'_> {
         MemberJson { process: self.process(process), role }
     }
 
-    pub(super) fn pruned<Why>(&self, offshoot: &Offshoot<Why>, reason: &str) -> Vec<PrunedJson> {
+    pub(super) fn pruned<Why>(&self, offshoot: &Offshoot<Why>, why: SpareReason) -> Vec<PrunedJson> {
+        let kind = match why {
+            SpareReason::Apart(apart) => PrunedKind::Apart(apart),
+            SpareReason::Excluded => PrunedKind::Excluded,
+            SpareReason::MayBeProtected => PrunedKind::MayBeProtected,
+            SpareReason::HoldsCaller => PrunedKind::HoldsCaller,
+            _ => PrunedKind::Apart(Apart::Protected),
+        };
+        let reason = self.style.redact(&words::why_spared(why, None));
         offshoot
             .all()
-            .map(|process| PrunedJson { process: self.process(process), reason: self.style.redact(reason) })
+            .map(|process| PrunedJson { process: self.process(process), reason: reason.clone(), kind })
             .collect()
     }
 
@@ -113,6 +137,7 @@ impl Json<'_> {
         ServerJson {
             name: style.redact(server.name()),
             state: server.state(),
+            confidence: server.confidence,
             pid: server.pid(),
             server_pid: server.leaf.pid(),
             reason: style.redact(&words::reason(server)),
@@ -141,7 +166,7 @@ impl Json<'_> {
             pruned: tree
                 .offshoots
                 .iter()
-                .flat_map(|offshoot| self.pruned(offshoot, words::apart(offshoot.why)))
+                .flat_map(|offshoot| self.pruned(offshoot, SpareReason::Apart(offshoot.why)))
                 .collect(),
         }
     }

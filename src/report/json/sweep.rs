@@ -146,11 +146,7 @@ impl Json<'_> {
     fn ended(&self, server: &Arc<Server>, doomed: &Doomed, account: &Account<'_>) -> DecidedJson {
         let why = self.style.redact(&words::why_ended(doomed.reason, server));
         let mut server = self.server(server);
-        server.pruned = doomed
-            .kept
-            .iter()
-            .flat_map(|kept| self.pruned(kept, &words::why_spared(kept.why, None)))
-            .collect();
+        server.pruned = doomed.kept.iter().flat_map(|kept| self.pruned(kept, kept.why)).collect();
         let shared_group = doomed.shared_group.map(|(group, _)| group);
         DecidedJson { server, action: Action::End, why, shared_group, targets: self.targets(doomed, account) }
     }
