@@ -208,7 +208,10 @@ mod tests {
         std::os::unix::fs::symlink("/etc/../etc/passwd", root.path().join("entry.js")).unwrap();
         std::os::unix::fs::symlink("/loop", root.path().join("loop")).unwrap();
         let root = Root(Some(root.path().to_owned()));
-        assert_eq!(root.read_start(Path::new("/entry.js"), 100).as_deref(), Some("inside"));
-        assert_eq!(root.resolve(Path::new("/loop")), None);
+        assert_eq!(
+            read_text(&root.locate(&root.resolve(Path::new("/entry.js")).unwrap()), 1).unwrap(),
+            "inside"
+        );
+        assert_eq!(root.resolve(Path::new("/loop")).unwrap_err().raw_os_error(), Some(libc::ELOOP));
     }
 }

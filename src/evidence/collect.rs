@@ -7,7 +7,7 @@ use super::known::{main_package, matching_rules, rows_for, subcommand_of};
 use super::names;
 use super::witness::{Code, Convention, Declaration, Doubt, Evidence, Hint, Witness};
 use crate::config::{Rules, ServerRule};
-use crate::model::text::{has, name_words, readable};
+use crate::model::text::{flag_values, has, name_words, readable};
 use crate::model::{Launch, Position, Program, Reach, Runtime};
 
 /// Cheap, and never wrong when it says that the command line has neither a convention nor a hint.
@@ -102,7 +102,13 @@ fn by_arguments(
         _ if is_given("--mcp-stdio") => ("--mcp-stdio".to_owned(), true),
         Some(subcommand) if is_given("--stdio") => (format!("{subcommand} --stdio"), true),
         Some(subcommand) => (subcommand.clone(), rules.words.server_subcommands.contains(subcommand)),
-        None if is_given("--mcp") => ("--mcp".to_owned(), false),
+        // With a value, it is how a client is told of its servers.
+        None if is_given("--mcp")
+            && flag_values(&launch.args, "--mcp")
+                .all(|next| next.starts_with(b"-") || has(&rules.words.serving_verbs, next)) =>
+        {
+            ("--mcp".to_owned(), false)
+        }
         None => {
             let verb = arguments.operands.first().filter(|first| has(&rules.words.serving_verbs, first));
             return verb.map(|verb| Witness::ServingVerb(readable(verb)));

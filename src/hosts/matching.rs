@@ -89,7 +89,10 @@ fn by_name(signature: &Signature, program: &Program, rules: &Rules) -> Option<Pr
     let package = match &source.manifest {
         _ if mine.position == Position::Module => None,
         Some(manifest) => manifest.is_main_binary.then_some(manifest.package.as_str()),
-        None => theirs.installed_package(),
+        // With its files gone, only its path tells. Otherwise it is just one more file of that package.
+        None => theirs
+            .installed_package()
+            .filter(|_| theirs.position == Position::Script && source.path.is_none()),
     };
     let is_named = [theirs.name.as_str()]
         .into_iter()

@@ -23,6 +23,7 @@ struct FakeProcess {
     environ: Vec<(String, String)>,
     descriptors: Vec<Descriptor>,
     hides_descriptors: bool,
+    hides_environment: bool,
 }
 
 #[derive(Clone)]
@@ -76,7 +77,7 @@ impl Fake {
             .unwrap_or(FakeProcess { cwd: "/srv".into(), ..FakeProcess::default() });
         row.argv = text::split_shell_words(line.as_bytes()).unwrap();
         row.descriptors.retain(|descriptor| descriptor.number <= 2);
-        row.hides_descriptors = false;
+        (row.hides_descriptors, row.hides_environment) = (false, false);
         row.stat.id = ProcessId { pid, start_ticks: 100 * pid as u64 };
         row.stat.parent = parent;
         row.stat.comm = text::basename(&text::readable(&row.argv[0])).chars().take(15).collect();
@@ -93,6 +94,11 @@ impl Fake {
     /// On a wire that its parent holds.
     pub fn serve(&mut self, parent: Pid, line: &str) -> Started<'_> {
         self.start(parent, line).wire(Holder::Parent, Holder::Parent)
+    }
+
+    /// A process that was started earlier.
+    pub fn process(&mut self, pid: Pid) -> Started<'_> {
+        Started { fake: self, pid }
     }
 
     fn hold(&mut self, pid: Pid, number: Option<i32>, opened: Opened) {
@@ -172,6 +178,34 @@ impl Started<'_> {
         self
     }
 
+    /// Connected to the Unix socket at `path`.
+    pub fn dials(self, path: &str) -> Self {
+        self.socket(Socket::Stream {
+            peer: None,
+            can_receive: true,
+            can_send: true,
+            dialled: Some(path.into()),
+        })
+    }
+
+    pub fn socket(self, socket: Socket) -> Self {
+        self.fake.socket(self.pid, socket);
+        self
+    }
+
+    /// Puts the other end of a pipe of `other`'s on its descriptor `number`.
+    pub fn joins(self, number: i32, other: Pid, others_number: i32) -> Self {
+        let theirs =
+            self.fake.rows[&other].descriptors.iter().find(|held| held.number == others_number).unwrap();
+        let far = Wires::default().far_end(theirs.opened.end().unwrap()).unwrap();
+        self.open(number, Opened::End(far))
+    }
+
+    pub fn hides_environment(mut self) -> Self {
+        self.row().hides_environment = true;
+        self
+    }
+
     pub fn hides_descriptors(mut self) -> Self {
         self.row().hides_descriptors = true;
         self
@@ -199,7 +233,7 @@ impl System for Fake {
     }
 
     fn epoch(&self) -> String {
-        "a fake boot".to_owned()
+        "fake-boot fake-namespace".to_owned()
     }
 
     fn pids(&self) -> Result<Vec<Pid>> {
@@ -234,7 +268,7 @@ impl System for Fake {
     }
 
     fn environ(&self, pid: Pid) -> Option<Environ> {
-        Some(Environ::from_pairs(self.rows.get(&pid)?.environ.clone()))
+        Some(Environ::from_pairs(self.rows.get(&pid).filter(|row| !row.hides_environment)?.environ.clone()))
     }
 
     fn descriptors(&self, pid: Pid) -> Option<Descriptors> {

@@ -147,7 +147,7 @@ impl Redactor<'_> {
     fn value(&self, word: &str, slot: Slot, depth: usize) -> String {
         let is_harmless = match slot {
             Slot::Secret => return MASK.to_owned(),
-            Slot::Operand => is_plain(word),
+            Slot::Operand => is_plain(word) || has(&["&&", "||", "|", ";"], word),
             Slot::HarmlessValue => consists_of(word, "-_.,/@"),
             Slot::Variable => word.chars().all(|c| c.is_ascii_uppercase() || c == '_'),
             Slot::Value => word.is_empty() || word == "true" || word == "false",
@@ -330,7 +330,7 @@ mod tests {
             ("tool --pin 1234 https://u:p@h/mcp?a=b", "tool --pin *** ***"),
             ("tool https://u:p@h/mcp?a=b", "tool https://***@h/mcp?***"),
             ("uvx --unheard Zq7 tool", "uvx --unheard *** tool"),
-            ("sh -c 'cd /x && A=b tool --stdio'", "sh -c cd /x *** A=*** tool --stdio"),
+            ("sh -c 'cd /x && A=b tool --stdio'", "sh -c cd /x && A=*** tool --stdio"),
         ] {
             assert_eq!(words(&split(line), false).join(" "), shown);
         }

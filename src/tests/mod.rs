@@ -1,6 +1,7 @@
 //! Whole commands on a fake machine: tables of verdicts, and snapshots of the output.
 
 mod architecture;
+mod caution;
 mod entries;
 mod outputs;
 mod plans;

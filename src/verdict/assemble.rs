@@ -18,6 +18,8 @@ use crate::evidence::{Confidence, Evidence, evidence_of, matching_rules, runs_co
 use crate::model::{Liveness, Pid, Process, Waits};
 use crate::survey::Snapshot;
 
+const LONGEST_COMM: usize = 15;
+
 /// Every server, each after any server whose tree holds it.
 pub fn servers(snapshot: &Snapshot) -> Vec<Arc<Server>> {
     let handler =
@@ -87,7 +89,9 @@ impl Assembly<'_> {
         let inside = tree.pids();
         let evidence = evidence_of_chain(&chain, snapshot)?;
         let (confidence, wire) = (evidence.confidence()?, wire::of(&top, &chain, &inside, snapshot));
-        if confidence == Confidence::Lead && (top.is_zombie() || wire.directions().is_none()) {
+        // All that is left of a zombie is its name, which the kernel cuts short.
+        let is_nameless_zombie = top.is_zombie() && top.stat.comm.len() < LONGEST_COMM;
+        if confidence == Confidence::Lead && (is_nameless_zombie || wire.directions().is_none()) {
             return None;
         }
         let host = host::of(&top, &wire, &inside, snapshot);

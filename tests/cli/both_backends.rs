@@ -47,7 +47,7 @@ on_both! {
     }
 
     fn kill_follows_term(s, leaks) {
-        let server = s.memory().with_helpers(&[&daemon("indexer").habit(Habit::IgnoresTerm)]).whose_leaf(Habit::IgnoresTerm);
+        let server = s.memory().with_helpers(&[&process("indexer").habit(Habit::IgnoresTerm)]).whose_leaf(Habit::IgnoresTerm);
         orphan(s, &[&server]);
         s.sweep(&format!("{leaks} --grace 1"), &[&server]).says("2 killed");
         assert!(s.read_note(server.leaf(), "term").is_some());
@@ -62,7 +62,7 @@ on_both! {
     }
 
     fn children_of_a_second_thread_belong_to_the_tree(s, leaks) {
-        let helper = daemon("indexer");
+        let helper = process("indexer");
         let server = piped("mcp-server-git").above(&[&helper]).habit(Habit::SpawnsFromThread);
         // With this many other processes, following the lists of children is cheaper than a scan.
         let crowd: Vec<Proc> = (0..30).map(|_| process("filler")).collect();
@@ -95,7 +95,7 @@ on_both! {
         let tmux = daemon("tmux new -d").above(&[&process("bash")]);
         let gradle = daemon("java -cp gradle.jar org.gradle.launcher.daemon.bootstrap.GradleDaemon");
         let automated = chrome("/tmp/playwright_chromiumdev_profile-x".as_ref(), "");
-        let server = s.uvx("mcp-atlassian").with_helpers(&[&firefox, &tmux, &gradle, &daemon("ssh-agent"), &automated]);
+        let server = s.uvx("atlassian-mcp").with_helpers(&[&firefox, &tmux, &gradle, &daemon("ssh-agent"), &automated]);
         orphan(s, &[&server]);
         s.run(&format!("sweep {leaks}")).exited(0).says("spared firefox").says("spared tmux");
         s.assert_ended_alone(&[&server, server.leaf(), &automated, &automated.children[0]]);

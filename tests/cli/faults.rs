@@ -130,8 +130,12 @@ fn trees_that_fork_while_they_are_swept() {
         let in_own_group = s.uvx("mcp-server-git").whose_leaf(Habit::ForksOnTerm);
         let in_hosts_group = s.memory().whose_leaf(Habit::ForksOnTerm);
         let relentless = s.memory().whose_leaf(Habit::KeepsForkingOnTerm);
-        s.orphan(&[&in_own_group, &in_hosts_group, &relentless]);
-        s.sweep("--grace 0.5 --cleanup-timeout 100", &[&in_own_group, &in_hosts_group, &relentless]);
+        s.orphan(&[&in_own_group, &in_hosts_group]);
+        s.sweep("--grace 0.5 --cleanup-timeout 100", &[&in_own_group, &in_hosts_group]);
+        assert_eq!(living(), before);
+        // Its children detach themselves.
+        s.orphan(&[&relentless]);
+        s.sweep("--grace 0.5 --cleanup-timeout 100 --include-suspect --yes", &[&relentless]);
         assert_eq!(living(), before);
     });
 }
@@ -177,7 +181,7 @@ fn the_end_of_a_huge_argv_still_counts() {
             Proc::new(
                 ["mcp-server-git".to_owned()]
                     .into_iter()
-                    .chain(vec!["x".repeat(100_000); 20])
+                    .chain(vec!["/x".repeat(50_000); 20])
                     .chain([last.to_owned()]),
             )
             .wire(Wire::Pipes)

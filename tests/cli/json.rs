@@ -9,7 +9,7 @@ use crate::support::stage::Output;
 use crate::support::*;
 
 const CURRENT: &str = "docs/schemas";
-const RELEASED: &str = "tests/released/schemas";
+pub const RELEASED: &str = "tests/released/schemas";
 
 fn schema(folder: &str, file: &str) -> Value {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join(file);
@@ -28,7 +28,7 @@ impl jsonschema::Retrieve for Neighbours {
     }
 }
 
-fn faults(folder: &str, kind: &str, document: &Value) -> Vec<String> {
+pub fn faults(folder: &str, kind: &str, document: &Value) -> Vec<String> {
     let validator = jsonschema::options()
         .with_retriever(Neighbours)
         .build(&schema(folder, &format!("{kind}.json")))
@@ -140,7 +140,7 @@ fn a_row_and_the_totals_describe_the_tree() {
 #[test]
 fn a_sweep_gives_each_process_its_outcome() {
     scene(|s| {
-        let helper = daemon("indexer").habit(Habit::IgnoresTerm);
+        let helper = piped("indexer").habit(Habit::IgnoresTerm);
         let server = piped("mcp-server-git").above(&[&helper]);
         s.orphan(&[&server]);
         let plan = s.json("sweep --dry-run");

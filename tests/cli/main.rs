@@ -17,6 +17,7 @@ mod leaks;
 mod naming;
 mod output;
 mod own_config;
+mod proofs;
 mod recognition;
 mod released;
 mod run;

@@ -17,7 +17,7 @@ fn protect_rules_outrank_every_option() {
         let helper = daemon("indexer").above(&[&process("worker")]);
         let with_helper = piped("mcp-server-time").above(&[&helper]);
         let protected =
-            [s.uvx("mcp-server-git"), piped("a-mcp --keep"), piped("b-mcp").within(&s.home.join("prod"))];
+            [s.uvx("mcp-server-git"), piped("a-mcp --keep=1"), piped("b-mcp").within(&s.home.join("prod"))];
         let elsewhere = piped("b-mcp");
         s.orphan(&[&with_helper, &elsewhere, &protected[0], &protected[1], &protected[2]]);
         s.run("sweep --server '*' --include-active --include-suspect --yes")
@@ -122,7 +122,7 @@ fn a_rule_is_not_lost_with_the_hosts_config_that_gives_its_name() {
         s.file(".claude.json", &whole[..30]);
         let other = s.memory();
         s.orphan(&[&s.uvx("mcp-server-git"), &other]);
-        s.sweep("", &[]).says("a protect rule may name it");
+        s.sweep("", &[]).says("a protect rule or --exclude may name it");
         s.file(".claude.json", whole);
         s.file(".cursor/mcp.json", "{ broken");
         s.sweep("", &[&other]);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::checked;
+use crate::json::{RELEASED, faults};
 use crate::scene;
 use crate::support::*;
 
@@ -34,7 +34,8 @@ fn a_snapshot_of_format_1_still_marks_a_moment() {
         let (earlier, later) = (piped("a-mcp"), piped("b-mcp"));
         s.orphan(&[&earlier]);
         // A snapshot holds only in its own boot, so the file is moved to this one.
-        let (mut moved, now): (Value, Value) = (checked("snapshot", SNAPSHOT), s.json("snapshot"));
+        let (mut moved, now): (Value, Value) = (SNAPSHOT.parse().unwrap(), s.json("snapshot"));
+        assert_eq!(faults(RELEASED, "snapshot", &moved), [""; 0]);
         for field in ["epoch", "ticks"] {
             moved["taken"][field] = now["taken"][field].clone();
         }

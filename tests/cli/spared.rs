@@ -64,7 +64,7 @@ fn servers_in_http_mode_whose_starter_has_left() {
             daemon("mcp-server-git"),
         ];
         let stdio = [
-            piped("mcp-grafana --transport sse -t stdio"),
+            piped("grafana-mcp --transport sse -t stdio"),
             piped("figma-developer-mcp --stdio"),
             piped("mcp-proxy --transport sse https://example.com"),
         ];
@@ -143,6 +143,7 @@ fn the_commands_that_a_server_ran_for_the_user() {
 fn a_process_on_another_terminal() {
     scene(|s| {
         let terminal = nix::pty::openpty(None, None).unwrap();
+        rustix::io::fcntl_setfd(&terminal.master, rustix::io::FdFlags::CLOEXEC).unwrap();
         let path = nix::unistd::ttyname(&terminal.slave).unwrap();
         let editor = process("htop");
         // A session leader that opens a terminal takes it as its own.
@@ -203,7 +204,7 @@ fn a_listener_is_not_excused_when_anything_speaks_of_http() {
 fn a_persons_browser_in_a_sandbox_or_under_an_unknown_name() {
     scene(|s| {
         let sandboxed = daemon("bwrap firefox").above(&[&process("firefox")]);
-        let server = piped("mcp-atlassian")
+        let server = piped("atlassian-mcp")
             .above(&[&sandboxed, &daemon("newbrowser").above(&[&process("newbrowser --type=zygote")])]);
         s.orphan(&[&server]);
         s.run("sweep").exited(0);
