@@ -37,6 +37,9 @@ _mcpreap() {
             mcpreap,run)
                 cmd="mcpreap__subcmd__run"
                 ;;
+            mcpreap,setup)
+                cmd="mcpreap__subcmd__setup"
+                ;;
             mcpreap,snapshot)
                 cmd="mcpreap__subcmd__snapshot"
                 ;;
@@ -73,6 +76,9 @@ _mcpreap() {
             mcpreap__subcmd__help,run)
                 cmd="mcpreap__subcmd__help__subcmd__run"
                 ;;
+            mcpreap__subcmd__help,setup)
+                cmd="mcpreap__subcmd__help__subcmd__setup"
+                ;;
             mcpreap__subcmd__help,snapshot)
                 cmd="mcpreap__subcmd__help__subcmd__snapshot"
                 ;;
@@ -95,7 +101,7 @@ _mcpreap() {
 
     case "${cmd}" in
         mcpreap)
-            opts="-v -q -h -V --json --verbose --quiet --color --show-secrets --config --host-config --no-config --backend --help --version list tree classify snapshot sweep wrap run watch configs completions man help"
+            opts="-v -q -h -V --json --verbose --quiet --color --show-secrets --config --host-config --no-config --backend --help --version list tree classify snapshot sweep setup wrap run watch configs completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -215,7 +221,7 @@ _mcpreap() {
             return 0
             ;;
         mcpreap__subcmd__help)
-            opts="list tree classify snapshot sweep wrap run watch configs completions man help"
+            opts="list tree classify snapshot sweep setup wrap run watch configs completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -313,6 +319,20 @@ _mcpreap() {
             return 0
             ;;
         mcpreap__subcmd__help__subcmd__run)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpreap__subcmd__help__subcmd__setup)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -556,6 +576,52 @@ _mcpreap() {
                     return 0
                     ;;
                 --cleanup-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --backend)
+                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpreap__subcmd__setup)
+            opts="-n -y -s -v -q -h --undo --service --dry-run --yes --server --exclude --host --json --verbose --quiet --color --show-secrets --config --host-config --no-config --backend --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --server)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -s)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

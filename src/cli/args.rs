@@ -68,6 +68,8 @@ pub enum Command {
     Snapshot(SnapshotArgs),
     /// End the trees of leaked servers
     Sweep(SweepArgs),
+    /// Put wrap in front of every server in your hosts' configs
+    Setup(SetupArgs),
     /// Run one server so that it cannot leak
     Wrap(WrapArgs),
     /// Run a host or a CI job, then end what it leaked
@@ -166,6 +168,31 @@ pub struct SweepArgs {
     pub check: CheckArgs,
     #[command(flatten)]
     pub selection: SelectionArgs,
+}
+
+#[derive(Args)]
+pub struct SetupArgs {
+    /// Take out what setup put in
+    #[arg(long)]
+    pub undo: bool,
+    /// Install the user service for watch --sweep instead
+    #[arg(long, conflicts_with_all = ["server", "exclude", "host"])]
+    pub service: bool,
+    /// Show the change and write nothing
+    #[arg(short = 'n', long)]
+    pub dry_run: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Only this server, by name, package or binary; or glob
+    #[arg(short, long, value_name = "NAME", value_parser = name)]
+    pub server: Vec<Glob>,
+    /// All but this server
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    pub exclude: Vec<Glob>,
+    /// Only this host's configs
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    pub host: Vec<Glob>,
 }
 
 #[derive(Args)]

@@ -8,7 +8,7 @@ use super::args::{Command, CompletionsArgs, TimingArgs};
 use super::context::{Context, OpenBackend};
 use super::parse::{Invocation, parse};
 use super::reply::Reply;
-use super::{classify, completions, configs, list, man, snapshot, sweep, watch};
+use super::{classify, completions, configs, list, man, service, setup, snapshot, sweep, watch};
 use crate::model::{Exit, Failure};
 use crate::os::Backend;
 use crate::report::console;
@@ -41,6 +41,8 @@ pub fn execute(
         Command::Snapshot(args) => snapshot::run(open(untimed)?, &args),
         Command::Sweep(args) => sweep::run(open(&args.timing)?, args),
         Command::Watch(args) => watch::run(open(&args.timing)?, args).map(Reply::from),
+        Command::Setup(args) if args.service => service::run(&global, &style, &args),
+        Command::Setup(args) => setup::run(&global, &style, args),
         Command::Configs => configs::run(open(untimed)?),
         Command::Completions(CompletionsArgs { shell: Some(shell), .. }) => {
             Ok(completions::script(shell).into())

@@ -56,7 +56,8 @@ pub const CONFIG_KEYS: &[(&str, &str)] = &[
     (
         "[[host]]",
         "A further host. It has a name, and optionally aliases, programs, paths, the config paths user, system and \
-         project, and keys, the key paths in those files.",
+         project, keys (the key paths in those files), shared_if, managed_variables, expands_tilde_in_args and \
+         literal_args.",
     ),
     ("gateway_child_markers", "Text in the arguments of a host's children that are no MCP servers."),
 ];
@@ -80,6 +81,7 @@ pub const PAGES: &[Page] = &[
             ("See what is running", "mcpreap"),
             ("See what a sweep would end", "mcpreap sweep --dry-run"),
             ("End every provable leak", "mcpreap sweep"),
+            ("Keep your servers from leaking again", "mcpreap setup"),
         ],
         statuses: &[DONE, SURVIVOR, REFUSED, LEAK],
     },
@@ -143,6 +145,25 @@ pub const PAGES: &[Page] = &[
         statuses: &[DONE, SURVIVOR, REFUSED, LEAK],
     },
     Page {
+        command: "setup",
+        description: &[
+            "Finds every stdio entry in your own host configs, shows the change, asks, and puts mcpreap wrap in front of \
+             each. The rest of each file stays byte for byte. A project's file is changed only if --host-config names it.",
+            "The servers then need mcpreap to start, so run it with --undo before you uninstall. With --service it changes \
+             no config, and installs and starts a systemd user service that runs mcpreap watch --sweep.",
+        ],
+        examples: &[
+            ("See the change", "mcpreap setup --dry-run"),
+            ("Wrap all of one host's servers but one", "mcpreap setup --host codex --exclude foo"),
+            ("Go back", "mcpreap setup --undo"),
+        ],
+        statuses: &[
+            DONE,
+            ("1", "A file was left as it is, the answer was no, or the service could not be set up."),
+            ("2", "Bad usage, a bad mcpreap config, or no terminal to ask on. Nothing was changed."),
+        ],
+    },
+    Page {
         command: "wrap",
         description: &[
             "Use it as a server's command in a host's config. The server gets stdin and stdout directly. When its input \
@@ -193,7 +214,8 @@ pub const PAGES: &[Page] = &[
     Page {
         command: "configs",
         description: &[
-            "Prints each host's config that was found, the servers that it declares, and how many copies of each are running.",
+            "Prints each host's config that was found, the servers that it declares, which are wrapped, and how many copies of \
+             each are running.",
         ],
         examples: &[("Check how one file is read", "mcpreap configs --no-config --host-config mcp.json")],
         statuses: &[DONE, REFUSED],

@@ -10,10 +10,13 @@ mod list;
 mod man;
 mod manual;
 mod parse;
+mod question;
 mod reply;
 #[cfg(target_os = "linux")]
 mod run;
 mod selection;
+mod service;
+mod setup;
 mod snapshot;
 mod snapshot_file;
 mod sweep;

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::args::SweepArgs;
 use super::context::Context;
+use super::question::{agrees, is_attended};
 use super::reply::Reply;
 use crate::model::{Exit, Failure, Process};
 use crate::plan::{Include, Mandate, Plan, Policy};
@@ -75,16 +76,8 @@ pub fn run(mut context: Context, args: SweepArgs) -> Result<Reply> {
     Ok(reply)
 }
 
-fn is_attended() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
-}
-
 fn confirm(plan: &Plan, style: &Style) -> bool {
-    console::print_aside(&Account { plan, ending: None, style }.doomed());
-    console::print_aside("Some of these may be in use. End them? [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).is_ok()
-        && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    agrees(&(Account { plan, ending: None, style }.doomed() + "Some of these may be in use. End them?"))
 }
 
 fn carry_out(context: &mut Context, plan: &mut Plan, started: Instant) -> Result<Ending> {

@@ -88,8 +88,7 @@ fn path_in(variable: &str) -> Option<PathBuf> {
 }
 
 fn users_file() -> Option<PathBuf> {
-    let xdg = path_in("XDG_CONFIG_HOME").filter(|folder| folder.is_absolute());
-    Some(xdg.or_else(|| Some(users::own_home()?.join(".config")))?.join("mcpreap/config.toml"))
+    Some(users::own_config_folder()?.join("mcpreap/config.toml"))
 }
 
 /// A link that leads nowhere is a config that has gone missing, and so may be one in a closed folder.

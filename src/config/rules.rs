@@ -220,6 +220,13 @@ pub struct HostRule {
     pub toml_flags: Vec<String>,
     pub command_flags: Vec<String>,
     pub profiles: Option<Profiles>,
+    /// Variables in `user` that name an administrator's file, which `setup` leaves alone.
+    pub managed_variables: Vec<String>,
+    /// What it does to a word in `args`. `setup` moves the command there.
+    pub expands_tilde_in_args: bool,
+    pub literal_args: bool,
+    /// With such a word on its command line, one process serves several sessions.
+    pub shared_if: Vec<Glob>,
 }
 
 /// Each profile is a home of its own, below `folder`.

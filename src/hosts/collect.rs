@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::document::{self, Syntax};
 use super::entry::{self, Entry};
 use super::origin::{Content, Origin};
+use super::site::below;
 use super::store::Store;
 use crate::config::{HostRule, Rules};
 use crate::files::Refusal;
@@ -75,7 +76,7 @@ fn named_user(origin: &Origin, author: Uid) -> Option<Option<Uid>> {
     }
 }
 
-fn all_keys(rules: &Rules) -> Vec<&str> {
+pub fn all_keys(rules: &Rules) -> Vec<&str> {
     let of_hosts = rules.hosts.rows.iter().flat_map(|host| &host.keys).map(String::as_str);
     of_hosts.chain([USUAL_KEY, INCLUDE_KEY, "name"]).collect()
 }
@@ -91,6 +92,7 @@ struct Collector<'a> {
 #[derive(Clone, Copy)]
 struct Place<'a> {
     file: Option<&'a Path>,
+    address: &'a [String],
     /// The name for an entry that has no key of its own.
     default_name: &'a str,
     blank: &'a Entry,
@@ -128,26 +130,28 @@ impl Collector<'_> {
             self.descend(
                 document,
                 &key.split('/').collect_vec(),
-                Place { file, default_name, blank: &blank },
+                Place { file, address: &[], default_name, blank: &blank },
             );
         }
         if self.config.entries.is_empty() && is_all_about_servers(&origin) && document.is_object() {
             let blank = Entry { hosts: origin.hosts.clone(), ..blank };
-            self.servers(document, Place { file, default_name, blank: &blank });
+            self.servers(document, Place { file, address: &[], default_name, blank: &blank });
         }
     }
 
     fn descend(&mut self, node: &Value, steps: &[&str], place: Place<'_>) {
-        let Some((&step, below)) = steps.split_first() else { return self.servers(node, place) };
+        let Some((&step, rest)) = steps.split_first() else { return self.servers(node, place) };
         self.follow(&node[INCLUDE_KEY], steps.len(), place, &mut |collector, node, place| {
             collector.descend(node, steps, place)
         });
         if !step.starts_with('{') {
-            return node.get(step).into_iter().for_each(|inner| self.descend(inner, below, place));
+            let Some(inner) = node.get(step) else { return };
+            return self.descend(inner, rest, Place { address: &below(place.address, step), ..place });
         }
         for (key, inner) in node.as_object().into_iter().flatten() {
             let project = (step == "{project}").then(|| PathBuf::from(key)).or(place.blank.project.clone());
-            self.descend(inner, below, Place { blank: &Entry { project, ..place.blank.clone() }, ..place });
+            let blank = &Entry { project, ..place.blank.clone() };
+            self.descend(inner, rest, Place { address: &below(place.address, key), blank, ..place });
         }
     }
 
@@ -160,6 +164,7 @@ impl Collector<'_> {
             Value::Object(entries) => {
                 self.follow(&node[INCLUDE_KEY], 0, place, &mut Self::servers);
                 for (name, entry) in entries {
+                    let place = Place { address: &below(place.address, name), ..place };
                     self.add(name, entry, place);
                     self.follow(&entry[INCLUDE_KEY], 0, place, &mut |collector, entry, place| {
                         collector.add(name, entry, place)
@@ -168,29 +173,37 @@ impl Collector<'_> {
             }
             Value::Array(items) => {
                 // A bare word in a list refers to a server that is declared elsewhere.
-                let declared =
-                    items.iter().filter(|item| item.as_str().is_none_or(|word| word.ends_with(".json")));
-                declared.for_each(|item| self.servers(item, place));
+                let is_declared = |item: &Value| item.as_str().is_none_or(|word| word.ends_with(".json"));
+                for (index, item) in items.iter().enumerate().filter(|(_, item)| is_declared(item)) {
+                    self.servers(item, Place { address: &below(place.address, index), ..place });
+                }
             }
             Value::String(path) if path.ends_with(".json") && !path.contains(' ') => {
-                self.follow(node, 0, place, &mut |collector, file, place| {
-                    collector.servers(file.get(USUAL_KEY).unwrap_or(file), place)
+                self.follow(node, 0, place, &mut |collector, file, place| match file.get(USUAL_KEY) {
+                    Some(servers) => {
+                        collector.servers(servers, Place { address: &[USUAL_KEY.to_owned()], ..place })
+                    }
+                    None => collector.servers(file, place),
                 });
             }
             Value::String(line) if self.config.origin.plugin.is_none() => {
-                self.add("mcp", &json!({ "command": line }), place)
+                self.push(Entry::parse("mcp", &json!({ "command": line }), place.blank), node, place)
             }
             _ => {}
         }
     }
 
     fn add(&mut self, name: &str, value: &Value, place: Place<'_>) {
-        let Some(mut entry) = Entry::parse(name, value, place.blank) else { return };
+        self.push(Entry::parse(name, value, place.blank), value, place);
+    }
+
+    fn push(&mut self, entry: Option<Entry>, value: &Value, place: Place<'_>) {
+        let Some(mut entry) = entry else { return };
+        entry.site = place.file.and_then(|file| entry::site_of(value, file, place.address));
         let prefix = entry.hosts.iter().find_map(|host| self.rules.host(host)?.plugin_prefix.as_ref());
         if let (Some(prefix), Some(plugin)) = (prefix, &self.config.origin.plugin) {
-            entry
-                .aliases
-                .push(std::mem::replace(&mut entry.name, format!("{prefix}:{}:{name}", plugin.name)));
+            let full_name = format!("{prefix}:{}:{}", plugin.name, entry.name);
+            entry.aliases.push(std::mem::replace(&mut entry.name, full_name));
         }
         self.config.entries.push(Arc::new(entry));
     }
@@ -216,7 +229,7 @@ impl Collector<'_> {
             }
             self.included.push((path.clone(), depth));
             match self.store.document(&path, &all_keys(self.rules)) {
-                Ok(document) => visit(self, &document, Place { file: Some(&path), ..place }),
+                Ok(document) => visit(self, &document, Place { file: Some(&path), address: &[], ..place }),
                 Err(refusal) => self.config.refusals.push((readable_path(&path), refusal)),
             }
         }

@@ -1,5 +1,6 @@
 //! Turns a config in any syntax into one JSON tree. A parser's message may quote the file, and is never shown.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -42,24 +43,40 @@ impl Syntax {
             _ => Self::Unknown,
         }
     }
+
+    /// The text decides where the file's name does not.
+    pub fn settled(self, text: &str) -> Self {
+        match self {
+            Self::Unknown if text.trim_start().starts_with(['{', '/']) => Self::Json,
+            Self::Unknown if toml(text).is_ok() => Self::Toml,
+            Self::Unknown => Self::Yaml,
+            known => known,
+        }
+    }
+
+    pub fn limit_mib(self) -> u64 {
+        if self == Self::Json { JSON_LIMIT_MIB } else { OTHER_LIMIT_MIB }
+    }
+
+    /// What stands between a key and its value.
+    pub fn assignment(self) -> &'static str {
+        if self == Self::Toml { " = " } else { ": " }
+    }
 }
 
 /// `keys` are all the key paths that anyone will ask this document for.
 pub fn read(path: &Path, keys: &[&str]) -> Result<Value, Refusal> {
     let syntax = Syntax::of(path);
-    let limit = if syntax == Syntax::Json { JSON_LIMIT_MIB } else { OTHER_LIMIT_MIB };
-    parse(&files::read_text(path, limit)?, syntax, keys)
+    parse(&files::read_text(path, syntax.limit_mib())?, syntax, keys)
 }
 
 pub fn parse(text: &str, syntax: Syntax, keys: &[&str]) -> Result<Value, Refusal> {
-    let document = match syntax {
-        Syntax::Json => json(text, keys)?,
+    let document = match syntax.settled(text) {
+        Syntax::Json => json(&without_lone_surrogates(text), keys)?,
         Syntax::Toml => toml(text)?,
-        Syntax::Yaml => yaml(text)?,
+        Syntax::Yaml | Syntax::Unknown => yaml(text)?,
         Syntax::FrontMatter => yaml(front_matter(text))?,
         Syntax::Crushrc => crushrc(text),
-        Syntax::Unknown if text.trim_start().starts_with(['{', '/']) => json(text, keys)?,
-        Syntax::Unknown => toml(text).or_else(|_| yaml(text))?,
     };
     if is_deeper_than(&document, MAX_DEPTH) {
         return Err(Refusal::new(too_deep()));
@@ -94,6 +111,28 @@ fn json(text: &str, keys: &[&str]) -> Result<Value, Refusal> {
             why: if is_too_deep { too_deep() } else { "is not valid JSON".to_owned() },
         }
     })
+}
+
+/// JavaScript writes half a surrogate pair for an emoji that was cut, and the parsers refuse that.
+/// Its replacement is as long, so every offset stays.
+pub fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
+    const ESCAPE: usize = r"\uXXXX".len();
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + ESCAPE)?.strip_prefix(r"\u")?, 16).ok();
+    let (mut mended, mut done) = (Cow::Borrowed(text), 0);
+    for (at, _) in text.match_indices('\\') {
+        if at < done {
+            continue;
+        }
+        done = at + r"\\".len();
+        match unit(at) {
+            Some(0xd800..0xdc00) if matches!(unit(at + ESCAPE), Some(0xdc00..0xe000)) => {
+                done = at + 2 * ESCAPE
+            }
+            Some(0xd800..0xe000) => mended.to_mut().replace_range(at..at + ESCAPE, r"\ufffd"),
+            _ => {}
+        }
+    }
+    mended
 }
 
 /// Skips the tens of megabytes of history beside the servers without building them. Strict JSON only.
@@ -153,6 +192,7 @@ fn yaml(text: &str) -> Result<Value, Refusal> {
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         with_snippet: false,
+        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| Refusal {
         line: error.location().and_then(|location| usize::try_from(location.line()).ok()),
@@ -176,7 +216,7 @@ fn yaml_fault(error: &YamlError) -> String {
 
 /// Keeps the opening `---`, so that line numbers stay the file's. Hosts accept front matter that
 /// is not YAML, so it is left alone unless it speaks of servers.
-fn front_matter(text: &str) -> &str {
+pub fn front_matter(text: &str) -> &str {
     let end = text.strip_prefix("---").and_then(|rest| rest.find("\n---"));
     end.map(|end| &text[..end + "---\n".len()])
         .filter(|matter| matter.contains("mcpServers"))
@@ -210,6 +250,12 @@ mod tests {
         );
         let document = parse(&text, Syntax::Json, &["projects/{project}/mcpServers"]).unwrap();
         assert_eq!(document, json!({"projects": {"/p": {"mcpServers": {"a": 1}}}}));
+    }
+
+    #[test]
+    fn only_half_a_surrogate_pair_is_replaced() {
+        let document = parse(r#"["\ud83d", "\ud83d\ude00", "\ude00\ud83dx", "\\ud83d"]"#, Syntax::Json, &[]);
+        assert_eq!(document.unwrap(), json!(["\u{fffd}", "😀", "\u{fffd}\u{fffd}x", r"\ud83d"]));
     }
 
     #[test]

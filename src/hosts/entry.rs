@@ -1,6 +1,6 @@
 //! One declared server, read from an entry in any host's dialect.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,7 +8,11 @@ use serde_json::Value;
 use super::origin::Origin;
 use super::pattern::Pattern;
 use super::placeholders;
-use crate::model::Uid;
+use super::prefix::wrapped_command;
+use super::site::{Form, Site, below};
+use crate::argv;
+use crate::config::Rules;
+use crate::model::{Argv, Launch, Uid};
 
 /// Reads the environment of a process.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Option<Pattern>;
@@ -31,13 +35,14 @@ pub struct Entry {
     pub user: Option<Uid>,
     pub project: Option<PathBuf>,
     pub profile: Option<String>,
+    /// `None` if it is in no file, or its host runs it on another machine.
+    pub site: Option<Site>,
 }
 
 impl Entry {
     /// Fills `blank` from `value`, if that declares a server.
     pub fn parse(name: &str, value: &Value, blank: &Self) -> Option<Self> {
-        let mut places = [value, &value["transport"], &value["config"]].into_iter();
-        let fields = places.find(|place| declares(place)).filter(|fields| fields["type"] != "command")?;
+        let (_, fields) = fields_of(value)?;
         let env = field(fields, &["env", "environment", "envs"]).as_object().into_iter().flatten();
         Some(Self {
             name: name.to_owned(),
@@ -57,6 +62,16 @@ impl Entry {
         let line = shlex::split(command).filter(|_| command.contains(char::is_whitespace));
         let as_path = (line.is_none() || command.contains('/')).then(|| self.words.clone());
         line.map(|line| [&line, args].concat()).into_iter().chain(as_path).collect()
+    }
+
+    /// What each reading of its command runs.
+    pub fn launches(&self, rules: &Rules) -> Vec<Launch> {
+        self.command_lines().into_iter().map(|words| argv::parse(&Argv::exact(words), rules)).collect()
+    }
+
+    /// The server's own command, if the entry starts it through `wrap`.
+    pub fn wrapped_words(&self) -> Option<Vec<String>> {
+        self.command_lines().iter().find_map(|words| wrapped_command(words).map(<[String]>::to_vec))
     }
 
     /// Expands a word that locates the program.
@@ -91,6 +106,37 @@ impl Entry {
     pub fn names(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.name).chain(&self.aliases)
     }
+}
+
+/// The map with an entry's command, and its key if it is not the entry itself.
+fn fields_of(value: &Value) -> Option<(Option<&'static str>, &Value)> {
+    let nested = ["transport", "config"].map(|key| (Some(key), &value[key]));
+    let mut places = [(None, value)].into_iter().chain(nested);
+    places.find(|(_, fields)| declares(fields)).filter(|(_, fields)| fields["type"] != "command")
+}
+
+/// The words of an entry, or of a setting that is one command line.
+pub fn words_of(value: &Value) -> Option<Vec<String>> {
+    match value {
+        Value::String(line) => Some(vec![line.clone()]),
+        _ => words(fields_of(value)?.1),
+    }
+}
+
+pub fn site_of(value: &Value, file: &Path, address: &[String]) -> Option<Site> {
+    let site = |command, form| Site { file: file.to_owned(), entry: address.to_vec(), command, form };
+    if value.is_string() {
+        return Some(site(address.to_vec(), Form::Line));
+    }
+    let (nest, fields) = fields_of(value).filter(|_| value["remote"] != true)?;
+    let key = if fields["command"].is_null() { "cmd" } else { "command" };
+    let command = below(&nest.map_or(address.to_vec(), |nest| below(address, nest)), key);
+    let form_beside = |map: &Value| if map.get("args").is_some() { Form::WithArgs } else { Form::Alone };
+    Some(match &fields[key] {
+        Value::Array(_) => site(command, Form::List),
+        Value::Object(_) => site(below(&command, "path"), form_beside(&fields[key])),
+        _ => site(command, form_beside(fields)),
+    })
 }
 
 /// Whether these fields are an entry, and not a map of entries that happen to have such names.

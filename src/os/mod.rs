@@ -1,4 +1,4 @@
-//! Reads processes, wires and sockets. Knows nothing of MCP, and changes nothing.
+//! Reads processes, wires and sockets. Knows nothing of MCP. Only `user_service` changes anything.
 //!
 //! A back end is one implementation of `System`, and a case of `Backend` below.
 
@@ -8,6 +8,7 @@ pub mod fake;
 pub mod linux;
 mod portable;
 mod system;
+pub mod user_service;
 pub mod users;
 
 use std::sync::Arc;

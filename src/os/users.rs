@@ -42,6 +42,11 @@ pub fn own_home() -> Option<PathBuf> {
     from_environment.or_else(|| by_uid(own_uid()).map(|account| account.home))
 }
 
+pub fn own_config_folder() -> Option<PathBuf> {
+    let given = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    given.or_else(|| Some(own_home()?.join(".config")))
+}
+
 fn local_accounts() -> Vec<UserRecord> {
     std::fs::read("/etc/passwd").unwrap_or_default().lines().filter_map(parse_account).collect()
 }

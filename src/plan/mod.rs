@@ -7,6 +7,7 @@ mod doomed;
 mod history;
 mod idle;
 mod leaks;
+mod own_host;
 mod planner;
 mod policy;
 mod selection;

@@ -10,6 +10,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use itertools::Itertools;
 
+use super::own_host::own_host;
 use crate::model::{Cgroup, Exit, Failure, Glob, Pid, ProcessId, Uid, any_matches, text};
 use crate::survey::{Extras, Request, Snapshot};
 use crate::verdict::{Server, State, Verdicts, is_reparented};
@@ -33,7 +34,7 @@ pub struct Selection {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostPid {
-    /// The caller's nearest host ancestor.
+    /// The host whose session the caller runs in.
     Own,
     Given(Pid),
 }
@@ -175,16 +176,9 @@ fn newest_copies(servers: &[Arc<Server>], count: usize) -> HashSet<Pid> {
 
 impl HostPid {
     fn resolve(self, verdicts: &Verdicts) -> Result<ProcessId> {
-        let snapshot = &verdicts.snapshot;
-        let mut ancestors = snapshot.caller.ancestors.iter().filter_map(|pid| snapshot.processes.get(pid));
-        let (found, complaint) = match self {
-            Self::Given(pid) => (snapshot.processes.get(&pid), format!("{pid}: there is no such process")),
-            Self::Own => (
-                ancestors.find(|ancestor| verdicts.is_host(ancestor)),
-                "self: no ancestor is an MCP host".to_owned(),
-            ),
-        };
-        Ok(found.ok_or(Failure::new(Exit::Incomplete, format!("--host-pid {complaint}")))?.id())
+        let Self::Given(pid) = self else { return own_host(verdicts) };
+        let missing = Failure::new(Exit::Incomplete, format!("--host-pid {pid}: there is no such process"));
+        Ok(verdicts.snapshot.processes.get(&pid).ok_or(missing)?.id())
     }
 }
 

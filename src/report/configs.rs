@@ -74,10 +74,14 @@ fn contents(config: &HostConfig, verdicts: &Verdicts, style: &Style) -> String {
         } else {
             format!("{} running", running(entry, verdicts).len())
         };
-        cells.push([name, copies, style.command(&argv(entry))]);
+        let (mark, command) = match entry.wrapped_words() {
+            Some(words) => ("wrapped", Argv::exact(words)),
+            None => ("", argv(entry)),
+        };
+        cells.push([name, copies, mark.to_owned(), style.command(&command)]);
     }
     let room = if style.verbose { 1000 } else { style.width - 2 };
-    let mut lines = layout::table(cells, [Column::Left, Column::Left, Column::Elastic], room);
+    let mut lines = layout::table(cells, [Column::Left, Column::Left, Column::Left, Column::Elastic], room);
     lines.extend(
         config.refusals.iter().map(|(_, refusal)| format!("skipped: it {}\n", style.text(&refusal.why))),
     );

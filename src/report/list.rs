@@ -7,6 +7,8 @@ use super::layout::{self, Column};
 use super::rows::{self, Footprint, Row};
 use super::style::{Style, color};
 use super::words;
+use crate::hosts::wrapped_command;
+use crate::model::Argv;
 use crate::plan::PILE_ABOVE;
 use crate::verdict::{Server, Verdicts};
 
@@ -70,10 +72,12 @@ fn short_name(server: &Server, style: &Style) -> String {
 
 fn details(server: &Server, style: &Style) -> String {
     let program = &server.top.program;
+    let wrapped = wrapped_command(&program.argv.words).map(|words| Argv::exact(words.to_vec()));
     let fields = [
         ("why", style.text(&words::reason(server))),
         ("names", if server.names.configured.len() > 1 { style.full_name(server) } else { String::new() }),
-        ("command", style.command(&program.argv)),
+        ("command", style.command(wrapped.as_ref().unwrap_or(&program.argv))),
+        ("wrapped", if wrapped.is_some() { "yes".to_owned() } else { String::new() }),
         ("directory", program.cwd.as_ref().map(|cwd| style.path(cwd).for_terminal()).unwrap_or_default()),
         ("ports", server.ports().iter().join(", ")),
         ("scope", style.text(&server.names.scopes.join(" or "))),

@@ -82,7 +82,7 @@ fn why_nothing(glob: &Glob, verdicts: &Verdicts) -> String {
     }
 }
 
-fn did_you_mean(wanted: &str, names: BTreeSet<&str>) -> String {
+pub fn did_you_mean(wanted: &str, names: BTreeSet<&str>) -> String {
     let lower = wanted.to_lowercase();
     let is_near = |name: &str| {
         name.contains(&lower)

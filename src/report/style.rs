@@ -112,8 +112,12 @@ impl Style {
 
     /// A sweep's command line that can be pasted into a shell.
     pub fn sweep_command(&self, options: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+        self.suggestion("sweep", options)
+    }
+
+    pub fn suggestion(&self, command: &str, options: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         let quote = |word: &str| shlex::try_quote(&escape(word)).map(String::from).unwrap_or_default();
-        format!("mcpreap sweep {}", options.into_iter().map(|option| quote(option.as_ref())).join(" "))
+        format!("mcpreap {command} {}", options.into_iter().map(|option| quote(option.as_ref())).join(" "))
     }
 }
 

@@ -5,6 +5,7 @@ mod entries;
 mod outputs;
 mod plans;
 mod recognition;
+mod round_trip;
 mod states;
 
 use std::path::PathBuf;

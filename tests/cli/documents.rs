@@ -40,7 +40,7 @@ fn each_command_has_a_short_help_with_examples_and_a_full_page() {
             overview.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
         let commands: Vec<&str> =
             listed.filter_map(|line| line.split_whitespace().next()).filter(|&name| name != "help").collect();
-        assert_eq!(commands.len(), 11);
+        assert_eq!(commands.len(), 12);
         for command in commands {
             let help = String::from_utf8(
                 s.command(&format!("help {command}")).env("COLUMNS", "80").output().unwrap().stdout,

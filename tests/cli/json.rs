@@ -28,7 +28,7 @@ impl jsonschema::Retrieve for Neighbours {
     }
 }
 
-fn faults(folder: &str, kind: &str, document: &Value) -> Vec<String> {
+pub fn faults(folder: &str, kind: &str, document: &Value) -> Vec<String> {
     let validator = jsonschema::options()
         .with_retriever(Neighbours)
         .build(&schema(folder, &format!("{kind}.json")))

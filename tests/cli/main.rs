@@ -21,6 +21,7 @@ mod recognition;
 mod released;
 mod run;
 mod selection;
+mod setup;
 mod snapshots;
 mod spared;
 mod terminal;

@@ -105,6 +105,27 @@ fn a_hook_selects_the_servers_of_its_own_host() {
 }
 
 #[test]
+fn a_hook_is_refused_where_the_servers_may_be_another_sessions() {
+    scene(|s| {
+        let sweep = s.arguments("sweep --host-pid self --include-active --yes").join(" ");
+        let hook = |name: &str| {
+            let script = format!("mcpreap {sweep} 2>{name}.err; echo $? >>{name}.err; mv {name}.err {name}");
+            real(["sh", "-c", &format!("while [ ! -e go ]; do sleep 0.01; done; {script}; exec sleep 1000")])
+        };
+        s.start(&host("codex app-server", &[&s.memory(), &hook("daemon")]));
+        s.start(&host("claude", &[&s.memory(), &s.memory(), &hook("copies")]));
+        s.start(&host("claude", &[&s.memory(), &host("python3 agent.py", &[&hook("nested")])]));
+        s.file("go", "");
+        for (name, why) in
+            [("daemon", "several sessions"), ("copies", "several sessions"), ("nested", "an agent")]
+        {
+            let said = until("the hook has run", || std::fs::read_to_string(s.home.join(name)).ok());
+            assert!(said.contains(why) && said.ends_with("\n2\n"), "{name}: {said}");
+        }
+    });
+}
+
+#[test]
 fn the_newest_copies_are_kept_for_each_host_directory_and_argument() {
     scene(|s| {
         let copy = || s.uvx("mcp-server-git");

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::document::Head;
 use super::parts::Json;
 use crate::hosts::{Entry, HostConfig};
-use crate::model::{Pid, Uid};
+use crate::model::{Argv, Pid, Uid};
 use crate::report::configs::{absent, argv, running};
 use crate::report::style::Redacted;
 
@@ -42,6 +42,8 @@ struct ConfigJson {
 struct EntryJson {
     name: Redacted,
     command: Vec<Redacted>,
+    /// The server's own command, if `command` starts it through `wrap`.
+    wrapped_command: Option<Vec<Redacted>>,
     remote: bool,
     disabled: bool,
     profile: Option<Redacted>,
@@ -84,6 +86,7 @@ impl Json<'_> {
         EntryJson {
             name: style.redact(&entry.name),
             command: style.argv(&argv(entry)),
+            wrapped_command: entry.wrapped_words().map(|words| style.argv(&Argv::exact(words))),
             remote: entry.words.is_empty(),
             disabled: entry.disabled,
             profile: entry.profile.as_ref().map(|profile| style.redact(profile)),

@@ -10,6 +10,7 @@ pub mod list;
 mod parts;
 #[cfg(test)]
 mod schemas;
+pub mod setup;
 pub mod snapshot;
 pub mod sweep;
 

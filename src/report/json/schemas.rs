@@ -8,6 +8,7 @@ use super::document::Warned;
 use super::event::EventJson;
 use super::explain::ClassifyJson;
 use super::list::ListJson;
+use super::setup::SetupJson;
 use super::snapshot::SnapshotJson;
 use super::sweep::{RunJson, SweepJson};
 
@@ -25,6 +26,7 @@ fn the_committed_schemas_are_current() {
         ("configs", schema::<Warned<ConfigsJson>>("mcpreap configs --json")),
         ("list", schema::<Warned<ListJson>>("mcpreap list --json and mcpreap tree --json")),
         ("run", schema::<RunJson>("mcpreap run --report")),
+        ("setup", schema::<SetupJson>("mcpreap setup --json")),
         ("snapshot", schema::<Warned<SnapshotJson>>("mcpreap snapshot --json, and the snapshot file")),
         ("sweep", schema::<Warned<SweepJson>>("mcpreap sweep --json")),
         ("watch", schema::<EventJson>("One line of mcpreap watch --json")),

@@ -1,0 +1,18 @@
+//! Puts `wrap` in front of the entries in a user's own configs, and takes it out again.
+//!
+//! No document is ever written out anew. Each syntax's parser says where the words stand, text is put in or cut out
+//! there, and the result is read back before it replaces the file.
+
+mod change;
+mod outline;
+mod own;
+mod read_back;
+mod revision;
+mod rewrite;
+mod splice;
+mod wrapper;
+
+pub use self::change::{EntryChange, Goal};
+pub use self::own::{EntryFilter, OwnEntries};
+pub use self::revision::{FileState, Revision, Setup};
+pub use self::wrapper::lasting_path;

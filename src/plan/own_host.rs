@@ -1,0 +1,46 @@
+//! The host that `--host-pid self` means. Where its servers could be another session's, it means none.
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+
+use crate::evidence::Kind;
+use crate::model::text::readable;
+use crate::model::{Exit, Failure, Process, ProcessId, Runtime, any_matches};
+use crate::verdict::Verdicts;
+
+pub fn own_host(verdicts: &Verdicts) -> Result<ProcessId> {
+    let snapshot = &verdicts.snapshot;
+    let refusal =
+        |why: String| Failure::new(Exit::Refused, format!("--host-pid self: {why}; give a PID instead"));
+    let ancestors =
+        snapshot.caller.ancestors.iter().filter_map(|pid| snapshot.processes.get(pid)).collect_vec();
+    let Some(distance) = ancestors.iter().position(|ancestor| verdicts.is_host(ancestor)) else {
+        bail!(Failure::new(Exit::Incomplete, "--host-pid self: no ancestor is an MCP host"));
+    };
+    let host = ancestors[distance];
+    if let Some(agent) = ancestors[..distance].iter().find(|ancestor| !only_passes_on(ancestor)) {
+        bail!(refusal(format!(
+            "PID {} is nearer than the host, and may be an agent of its own",
+            agent.pid()
+        )));
+    }
+    if serves_several_sessions(host, verdicts) {
+        bail!(refusal(format!("the host, PID {}, may serve several sessions", host.pid())));
+    }
+    Ok(host.id())
+}
+
+/// A shell, or a launcher such as `timeout`.
+fn only_passes_on(process: &Process) -> bool {
+    process.launch().waits.is_some() || process.launch().runtime == Some(Runtime::Shell)
+}
+
+fn serves_several_sessions(host: &Process, verdicts: &Verdicts) -> bool {
+    let held = verdicts.servers.iter().filter(|server| server.host_pid() == Some(host.pid()));
+    if !held.filter(|server| server.may_be_in_use()).map(|server| server.copy_key()).all_unique() {
+        return true;
+    }
+    let Kind::Host(name) = verdicts.snapshot.kind(host) else { return false };
+    let Some(rule) = verdicts.snapshot.rules.host(name) else { return false };
+    host.program.argv.words.iter().any(|word| any_matches(&rule.shared_if, &readable(word)))
+}

@@ -1,0 +1,195 @@
+//! What `setup` would change or has changed. It shows entries' words and no text of a file, which may hold any secret.
+
+use std::path::Path;
+
+use crossterm::style::Stylize;
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::layout::{count, paragraph};
+use super::notes::{self, did_you_mean};
+use super::style::{Redacted, Style, escape};
+use crate::hosts::edit::{EntryChange, Goal, Revision, Setup};
+use crate::hosts::{Form, Syntax};
+use crate::model::Argv;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum ServiceStep {
+    Install,
+    Remove,
+    Nothing,
+}
+
+pub fn shown_words(words: &[String], style: &Style) -> Vec<Redacted> {
+    style.argv(&Argv::exact(words.iter().map(String::as_str)))
+}
+
+fn editable(setup: &Setup) -> impl Iterator<Item = &Revision> {
+    setup.revisions.iter().filter(|revision| revision.refusal().is_none())
+}
+
+fn extent(setup: &Setup) -> String {
+    let servers = editable(setup).map(|revision| revision.changes.len()).sum();
+    format!("{} in {}", count(servers, "server"), count(editable(setup).count(), "file"))
+}
+
+pub fn question(setup: &Setup, style: &Style) -> String {
+    let verb = if setup.goal == Goal::Undo { "Unwrap" } else { "Wrap" };
+    let unmatched = notes::text(&unmatched(setup, style), style);
+    format!("{}{unmatched}{verb} {}?", diff(setup, style), extent(setup))
+}
+
+pub fn diff(setup: &Setup, style: &Style) -> String {
+    let line = |mark: &str, words: &[String]| {
+        let command = shown_words(words, style).iter().map(Redacted::for_terminal).join(" ");
+        paragraph(&format!("  {mark} "), "      ", &command, style.width).trim_end().to_owned()
+    };
+    let mut text = String::new();
+    for revision in editable(setup) {
+        text += &heading(revision, style);
+        for change in &revision.changes {
+            let (old, new) =
+                (line("-", &change.entry.words).dark_red(), line("+", &change.after).dark_green());
+            text += &format!("  {}\n{old}\n{new}\n", title(change, style));
+        }
+        text += "\n";
+    }
+    text
+}
+
+fn heading(revision: &Revision, style: &Style) -> String {
+    let owner =
+        if revision.hosts.is_empty() { "--host-config".to_owned() } else { revision.hosts.join(", ") };
+    let heading = format!("{} ({})", style.path(&revision.label).for_terminal().bold(), style.text(&owner));
+    paragraph("", "    ", &heading, style.width)
+}
+
+fn title(change: &EntryChange, style: &Style) -> String {
+    let project =
+        change.entry.project.iter().map(|project| format!(" (for {})", style.path(project).for_terminal()));
+    style.text(&change.entry.name) + &project.collect::<String>()
+}
+
+/// Each file that was left as it is, with the entries to paste.
+pub fn failures(setup: &Setup, style: &Style) -> String {
+    let mut text = String::new();
+    for revision in &setup.revisions {
+        let Some(refusal) = revision.refusal() else { continue };
+        let line = refusal.line.map(|line| format!(" (line {line})")).unwrap_or_default();
+        let names_entry = refusal.why.starts_with('\'');
+        let mut why = format!("Left as it is: {}{refusal}{line}.", if names_entry { "" } else { "it " });
+        if names_entry && revision.changes.len() > 1 {
+            why += " Mend that entry, or leave it out with --exclude.";
+        }
+        if !revision.changes.is_empty() {
+            why += " To make the change by hand:";
+        }
+        text += &(heading(revision, style) + &paragraph("  ", "  ", &style.text(&why), style.width));
+        text.extend(revision.changes.iter().map(|change| to_paste(change, revision.syntax, style)));
+        text += "\n";
+    }
+    text
+}
+
+fn to_paste(change: &EntryChange, syntax: Syntax, style: &Style) -> String {
+    let shown = shown_words(&change.after, style);
+    let is_whole = shown.iter().cloned().eq(change.after.iter().map(|word| style.path(word)));
+    let note = if is_whole { "" } else { " (--show-secrets prints it in full)" };
+    let words =
+        shown.iter().map(|word| escape(&serde_json::to_string(word).unwrap_or_default())).collect_vec();
+    let (command, args) = words.split_at(words.len().min(1));
+    let key = change.site.command.last().map_or("command", String::as_str);
+    let (quote, comma) = if syntax == Syntax::Json { ("\"", ",") } else { ("", "") };
+    let pair = |key: &str, value: String| format!("{quote}{key}{quote}{}{value}", syntax.assignment());
+    let list = |words: &[String]| format!("[{}]", words.join(", "));
+    let lines = match change.site.form {
+        _ if syntax == Syntax::Crushrc => format!("--command {}", words.join(" --args ")),
+        Form::List => pair(key, list(&words)),
+        Form::Line => pair(key, command.concat()),
+        Form::Alone | Form::WithArgs => {
+            format!("{}{comma}\n    {}", pair(key, command.concat()), pair("args", list(args)))
+        }
+    };
+    format!("  {}{note}\n    {lines}\n", title(change, style))
+}
+
+fn unmatched(setup: &Setup, style: &Style) -> Vec<Redacted> {
+    let known = || setup.known_names.iter().map(String::as_str).collect();
+    style.redact_all(setup.unmatched.iter().map(|glob| {
+        format!("No stdio entry is named '{}'.{}", glob.as_str(), did_you_mean(glob.as_str(), known()))
+    }))
+}
+
+pub fn remarks(setup: &Setup, style: &Style) -> Vec<Redacted> {
+    let by_hand = setup.wrapped_by_hand.iter().map(|entry| {
+        format!("'{}' in {} was wrapped by hand, and stays so.", entry.name, entry.origin.label)
+    });
+    let in_checkouts = setup
+        .in_checkouts
+        .iter()
+        .map(|file| format!("{file} is in a Git checkout, so it is changed only if --host-config names it."));
+    [unmatched(setup, style), style.redact_all(by_hand.chain(in_checkouts))].concat()
+}
+
+pub fn ending(setup: &Setup, is_dry_run: bool, style: &Style) -> String {
+    let remarks = notes::text(&remarks(setup, style), style);
+    let is_undo = setup.goal == Goal::Undo;
+    if editable(setup).next().is_none() {
+        return remarks + &style.say(&why_nothing(setup));
+    }
+    if is_dry_run {
+        let verb = if is_undo { "unwrap" } else { "wrap" };
+        return format!("{remarks}Would {verb} {}.\nDry run: nothing was written.\n", extent(setup));
+    }
+    let mut hosts = setup.hosts_to_restart().into_iter().map(|host| style.text(host)).collect_vec();
+    if editable(setup).any(|revision| revision.hosts.is_empty()) {
+        hosts.push("the host that reads the file you named".to_owned());
+    }
+    let verb = if is_undo { "Unwrapped" } else { "Wrapped" };
+    let mut text = remarks + &style.say(&format!("{verb} {}. Restart {}.", extent(setup), hosts.join(", ")));
+    if !is_undo {
+        let undo = style
+            .suggestion("setup", ["--undo"].into_iter().chain(style.repeated.iter().map(String::as_str)));
+        text += &style.say("These servers now need mcpreap to start. Before you uninstall it, run:");
+        text += &format!("  {undo}\n");
+    }
+    text
+}
+
+fn why_nothing(setup: &Setup) -> String {
+    match (&setup.goal, setup.unchanged + setup.wrapped_by_hand.len()) {
+        _ if !setup.is_complete() => "Nothing was changed.".to_owned(),
+        (Goal::Undo, _) => "Nothing to undo.".to_owned(),
+        (_, 0) if !setup.known_names.is_empty() => "Nothing to wrap: no entry fits the selection.".to_owned(),
+        (_, 0) => {
+            "Nothing to wrap: your own configs have no stdio entry. --host-config names a project's file."
+                .to_owned()
+        }
+        (_, wrapped) => format!("Nothing to change: {} already wrapped.", count(wrapped, "server")),
+    }
+}
+
+pub fn service_question(step: ServiceStep, file: &Path, style: &Style) -> String {
+    let file = style.path(file).for_terminal();
+    match step {
+        ServiceStep::Install => {
+            format!("{file}\nInstall and start this service, which ends orphaned servers?")
+        }
+        _ => format!("{file}\nStop and remove this service?"),
+    }
+}
+
+pub fn service_text(step: ServiceStep, file: &Path, is_dry_run: bool, style: &Style) -> String {
+    let file = style.path(file).for_terminal();
+    match (step, is_dry_run) {
+        (ServiceStep::Nothing, _) => "Nothing to undo: setup has installed no service.\n".to_owned(),
+        (ServiceStep::Install, true) => format!("Would install and start {file}\n"),
+        (ServiceStep::Remove, true) => format!("Would stop and remove {file}\n"),
+        (ServiceStep::Remove, false) => format!("Stopped and removed {file}\n"),
+        (ServiceStep::Install, false) => format!(
+            "Installed and started {file}\nBefore you uninstall mcpreap, run:\n  mcpreap setup --undo --service\n"
+        ),
+    }
+}
