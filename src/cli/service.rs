@@ -10,7 +10,7 @@ use crate::model::{Exit, Failure};
 use crate::os::user_service::UserService;
 use crate::report::Style;
 use crate::report::json::{self, setup::SetupJson};
-use crate::report::setup::{ServiceStep, service_question, service_text};
+use crate::report::service::{ServiceStep, question, text};
 
 const NAME: &str = "mcpreap-watch.service";
 const PACKAGED: &str = include_str!("../../packaging/mcpreap-watch.service");
@@ -22,7 +22,7 @@ pub fn run(global: &Global, style: &Style, args: &SetupArgs) -> Result<Reply> {
     let step = step(&service, args.undo).map_err(incomplete)?;
     if !args.dry_run && step != ServiceStep::Nothing {
         if !args.yes {
-            confirm_setup(&service_question(step, &service.file, style))?;
+            confirm_setup(&question(step, &service.file, style))?;
         }
         unit.map_or_else(|| service.remove(), |unit| service.install(&unit)).map_err(incomplete)?;
     }
@@ -31,7 +31,7 @@ pub fn run(global: &Global, style: &Style, args: &SetupArgs) -> Result<Reply> {
     } else if global.quiet {
         String::new()
     } else {
-        service_text(step, &service.file, args.dry_run, style)
+        text(step, &service.file, args.dry_run, style)
     }))
 }
 

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
+use crate::config::{Rules, Runs};
 use crate::evidence::Kind;
 use crate::model::text::readable;
 use crate::model::{Exit, Failure, Process, ProcessId, Runtime, any_matches};
@@ -18,7 +19,9 @@ pub fn own_host(verdicts: &Verdicts) -> Result<ProcessId> {
         bail!(Failure::new(Exit::Incomplete, "--host-pid self: no ancestor is an MCP host"));
     };
     let host = ancestors[distance];
-    if let Some(agent) = ancestors[..distance].iter().find(|ancestor| !only_passes_on(ancestor)) {
+    if let Some(agent) =
+        ancestors[..distance].iter().find(|ancestor| !only_passes_on(ancestor, &snapshot.rules))
+    {
         bail!(refusal(format!(
             "PID {} is nearer than the host, and may be an agent of its own",
             agent.pid()
@@ -30,9 +33,11 @@ pub fn own_host(verdicts: &Verdicts) -> Result<ProcessId> {
     Ok(host.id())
 }
 
-/// A shell, or a launcher such as `timeout`.
-fn only_passes_on(process: &Process) -> bool {
-    process.launch().waits.is_some() || process.launch().runtime == Some(Runtime::Shell)
+/// A shell, or a launcher such as `timeout`. One such as `bun` may be running an agent itself.
+fn only_passes_on(process: &Process, rules: &Rules) -> bool {
+    let Some(launcher) = process.launch().through.first() else { return false };
+    let runs_commands = rules.launchers.named(launcher).all(|rule| rule.runs == Runs::Command);
+    runs_commands || process.launch().runtime == Some(Runtime::Shell)
 }
 
 fn serves_several_sessions(host: &Process, verdicts: &Verdicts) -> bool {

@@ -35,7 +35,8 @@ pub fn text(verdicts: &Verdicts, own_files: &[PathBuf], style: &Style) -> String
         .map(|file| format!("{} (mcpreap)\n", style.path(file).for_terminal().bold()))
         .collect();
     for config in configs {
-        text += &heading(config, style);
+        let profile = config.entries.first().and_then(|entry| entry.profile.as_ref());
+        text += &file_heading(&config.origin.label, &config.origin.hosts, profile, style);
         text += &textwrap::indent(&contents(config, verdicts, style), "  ");
     }
     if configs.is_empty() {
@@ -50,18 +51,10 @@ pub fn text(verdicts: &Verdicts, own_files: &[PathBuf], style: &Style) -> String
     text
 }
 
-fn heading(config: &HostConfig, style: &Style) -> String {
-    let origin = &config.origin;
-    let mut owner =
-        if origin.hosts.is_empty() { "--host-config".to_owned() } else { origin.hosts.join(", ") };
-    owner.extend(
-        config
-            .entries
-            .first()
-            .and_then(|entry| entry.profile.as_ref())
-            .map(|profile| format!("; profile {profile}")),
-    );
-    let heading = format!("{} ({})", style.path(&origin.label).for_terminal().bold(), style.text(&owner));
+pub fn file_heading(label: &str, hosts: &[String], profile: Option<&String>, style: &Style) -> String {
+    let mut owner = if hosts.is_empty() { "--host-config".to_owned() } else { hosts.join(", ") };
+    owner.extend(profile.map(|profile| format!("; profile {profile}")));
+    let heading = format!("{} ({})", style.path(label).for_terminal().bold(), style.text(&owner));
     paragraph("", "    ", &heading, style.width)
 }
 

@@ -72,7 +72,8 @@ fn short_name(server: &Server, style: &Style) -> String {
 
 fn details(server: &Server, style: &Style) -> String {
     let program = &server.top.program;
-    let wrapped = wrapped_command(&program.argv.words).map(|words| Argv::exact(words.to_vec()));
+    let wrapped = server.chain.iter().find_map(|link| wrapped_command(&link.program.argv.words));
+    let wrapped = wrapped.map(|words| Argv::exact(words.to_vec()));
     let fields = [
         ("why", style.text(&words::reason(server))),
         ("names", if server.names.configured.len() > 1 { style.full_name(server) } else { String::new() }),

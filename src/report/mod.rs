@@ -13,6 +13,7 @@ pub mod list;
 pub mod notes;
 mod redact;
 pub mod rows;
+pub mod service;
 pub mod setup;
 mod style;
 pub mod summary;

@@ -1,26 +1,15 @@
 //! What `setup` would change or has changed. It shows entries' words and no text of a file, which may hold any secret.
 
-use std::path::Path;
-
 use crossterm::style::Stylize;
 use itertools::Itertools;
-use serde::Serialize;
 
+use super::configs::file_heading;
 use super::layout::{count, paragraph};
 use super::notes::{self, did_you_mean};
 use super::style::{Redacted, Style, escape};
 use crate::hosts::edit::{EntryChange, Goal, Revision, Setup};
 use crate::hosts::{Form, Syntax};
 use crate::model::Argv;
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-pub enum ServiceStep {
-    Install,
-    Remove,
-    Nothing,
-}
 
 pub fn shown_words(words: &[String], style: &Style) -> Vec<Redacted> {
     style.argv(&Argv::exact(words.iter().map(String::as_str)))
@@ -48,7 +37,7 @@ pub fn diff(setup: &Setup, style: &Style) -> String {
     };
     let mut text = String::new();
     for revision in editable(setup) {
-        text += &heading(revision, style);
+        text += &file_heading(&revision.label, &revision.hosts, None, style);
         for change in &revision.changes {
             let (old, new) =
                 (line("-", &change.entry.words).dark_red(), line("+", &change.after).dark_green());
@@ -57,13 +46,6 @@ pub fn diff(setup: &Setup, style: &Style) -> String {
         text += "\n";
     }
     text
-}
-
-fn heading(revision: &Revision, style: &Style) -> String {
-    let owner =
-        if revision.hosts.is_empty() { "--host-config".to_owned() } else { revision.hosts.join(", ") };
-    let heading = format!("{} ({})", style.path(&revision.label).for_terminal().bold(), style.text(&owner));
-    paragraph("", "    ", &heading, style.width)
 }
 
 fn title(change: &EntryChange, style: &Style) -> String {
@@ -78,15 +60,12 @@ pub fn failures(setup: &Setup, style: &Style) -> String {
     for revision in &setup.revisions {
         let Some(refusal) = revision.refusal() else { continue };
         let line = refusal.line.map(|line| format!(" (line {line})")).unwrap_or_default();
-        let names_entry = refusal.why.starts_with('\'');
-        let mut why = format!("Left as it is: {}{refusal}{line}.", if names_entry { "" } else { "it " });
-        if names_entry && revision.changes.len() > 1 {
-            why += " Mend that entry, or leave it out with --exclude.";
-        }
+        let mut why = format!("Left as it is{line}: it {refusal}.");
         if !revision.changes.is_empty() {
             why += " To make the change by hand:";
         }
-        text += &(heading(revision, style) + &paragraph("  ", "  ", &style.text(&why), style.width));
+        text += &(file_heading(&revision.label, &revision.hosts, None, style)
+            + &paragraph("  ", "  ", &style.text(&why), style.width));
         text.extend(revision.changes.iter().map(|change| to_paste(change, revision.syntax, style)));
         text += "\n";
     }
@@ -96,7 +75,11 @@ pub fn failures(setup: &Setup, style: &Style) -> String {
 fn to_paste(change: &EntryChange, syntax: Syntax, style: &Style) -> String {
     let shown = shown_words(&change.after, style);
     let is_whole = shown.iter().cloned().eq(change.after.iter().map(|word| style.path(word)));
-    let note = if is_whole { "" } else { " (--show-secrets prints it in full)" };
+    let note = match change.risk {
+        Some(_) => " (mend its command first)",
+        None if is_whole => "",
+        None => " (--show-secrets prints it in full)",
+    };
     let words =
         shown.iter().map(|word| escape(&serde_json::to_string(word).unwrap_or_default())).collect_vec();
     let (command, args) = words.split_at(words.len().min(1));
@@ -168,28 +151,5 @@ fn why_nothing(setup: &Setup) -> String {
                 .to_owned()
         }
         (_, wrapped) => format!("Nothing to change: {} already wrapped.", count(wrapped, "server")),
-    }
-}
-
-pub fn service_question(step: ServiceStep, file: &Path, style: &Style) -> String {
-    let file = style.path(file).for_terminal();
-    match step {
-        ServiceStep::Install => {
-            format!("{file}\nInstall and start this service, which ends orphaned servers?")
-        }
-        _ => format!("{file}\nStop and remove this service?"),
-    }
-}
-
-pub fn service_text(step: ServiceStep, file: &Path, is_dry_run: bool, style: &Style) -> String {
-    let file = style.path(file).for_terminal();
-    match (step, is_dry_run) {
-        (ServiceStep::Nothing, _) => "Nothing to undo: setup has installed no service.\n".to_owned(),
-        (ServiceStep::Install, true) => format!("Would install and start {file}\n"),
-        (ServiceStep::Remove, true) => format!("Would stop and remove {file}\n"),
-        (ServiceStep::Remove, false) => format!("Stopped and removed {file}\n"),
-        (ServiceStep::Install, false) => format!(
-            "Installed and started {file}\nBefore you uninstall mcpreap, run:\n  mcpreap setup --undo --service\n"
-        ),
     }
 }

@@ -212,11 +212,13 @@ fn what_cannot_be_edited_safely_is_left_with_its_reason() {
         ("  a: &a {command: x}\n  spared: *a", "more than the selected"),
         ("  spared: &a {command: x}\n  a: *a", "more than the selected"),
         ("  a: {command: x, args: &list [y]}\nother: *list", "more than the selected"),
-        ("  a: {command: x, args: [!!str 1]}", "'a' has a form"),
-        ("  a: {command: x, args: y z}", "'a' has a form"),
+        ("  a: {command: x, args: [!!str 1]}", "'a', which is written in a form"),
+        ("  a: {command: x, args: y z}", "'a', which is written in a form"),
         ("  a: {command: ~/x}", "starts with ~"),
-        ("  a: {command: cd /x && y}", "only a shell"),
+        ("  a: {command: cd x && y}", "only a shell"),
         ("  a: {command: /no such/x}", "a path with a space"),
+        ("  a: {command: My Tools/x}", "a path with a space"),
+        ("  a: {command: 'npx '}", "a path with a space"),
     ] {
         let text = format!("mcp_servers:\n{servers}\n");
         with_file("a.yaml", &text, |path| {

@@ -114,7 +114,7 @@ fn a_hook_is_refused_where_the_servers_may_be_another_sessions() {
         };
         s.start(&host("codex app-server", &[&s.memory(), &hook("daemon")]));
         s.start(&host("claude", &[&s.memory(), &s.memory(), &hook("copies")]));
-        s.start(&host("claude", &[&s.memory(), &host("python3 agent.py", &[&hook("nested")])]));
+        s.start(&host("claude", &[&s.memory(), &host("bun agent.ts", &[&hook("nested")])]));
         s.file("go", "");
         for (name, why) in
             [("daemon", "several sessions"), ("copies", "several sessions"), ("nested", "an agent")]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::config::Rules;
+use crate::files::Refusal;
 use crate::hosts::entry::Entry;
 use crate::hosts::prefix::{DASHES, PROGRAM, SUBCOMMAND, wrapped_command};
 use crate::hosts::site::{Form, Site};
@@ -25,6 +26,13 @@ pub struct EntryChange {
     pub after: Vec<String>,
     /// Why the server might not start afterwards.
     pub risk: Option<&'static str>,
+}
+
+impl EntryChange {
+    /// For the file that holds it.
+    pub fn refusal(&self, why: &str) -> Refusal {
+        Refusal::new(format!("holds '{}', which {why}; --exclude leaves an entry out", self.entry.name))
+    }
 }
 
 pub enum Need {
@@ -63,7 +71,7 @@ pub fn need(entry: &Arc<Entry>, site: &Site, goal: &Goal, rules: &Rules) -> Need
         (None, _) if is_wrapped() => Need::WrappedByHand,
         (None, Goal::Undo) => Need::Nothing,
         (None, Goal::Wrap(wrapper)) => {
-            let form = form_of(entry, site.form);
+            let form = form_of(entry, site.form, rules);
             change(form, false, wrapped(&entry.words, form, wrapper), risk(entry, form, wrapper, rules))
         }
     }
@@ -104,12 +112,21 @@ fn bare(words: &[String], written: Form) -> Option<Bare> {
 }
 
 /// A command with a space in it is a path or a whole command line.
-fn form_of(entry: &Entry, written: Form) -> Form {
+fn form_of(entry: &Entry, written: Form, rules: &Rules) -> Form {
     let command = entry.words.first().map_or("", String::as_str);
-    let Some((program, _)) = command.split_once(char::is_whitespace) else { return written };
+    let Some((first, _)) = command.split_once(char::is_whitespace) else { return written };
+    if written == Form::List || command.trim() != command || is_file(entry, command) {
+        return written;
+    }
     let is_program =
-        !program.contains(['/', '$', '{']) || is_file(entry, program) || command.starts_with(['"', '\'']);
-    if written != Form::List && is_program && !is_file(entry, command) { Form::Line } else { written }
+        rules.launchers.named(first).next().is_some() || is_file(entry, first) || is_on_path(first);
+    let is_no_path = !command.contains(['/', '$', '{']) || command.starts_with(['"', '\'']);
+    if is_program || is_no_path { Form::Line } else { written }
+}
+
+fn is_on_path(name: &str) -> bool {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders).any(|folder| folder.join(name).is_file())
 }
 
 fn is_one_word(path: &str) -> bool {
@@ -127,16 +144,16 @@ fn risk(entry: &Entry, form: Form, wrapper: &str, rules: &Rules) -> Option<&'sta
     let hosts = || entry.hosts.iter().filter_map(|name| rules.host(name));
     if command.starts_with('~') && (entry.hosts.is_empty() || hosts().any(|host| !host.expands_tilde_in_args))
     {
-        return Some("has a command that starts with ~, which its host may not expand among the arguments");
+        return Some("has a command that starts with ~, and its host may not expand that in args");
     }
     if command.contains('$') && hosts().any(|host| host.literal_args) {
-        return Some("has a variable in its command, which its host does not expand among the arguments");
+        return Some("has a variable in its command, and its host expands none in args");
     }
     if command.starts_with('-') {
         return Some("has a command that starts with a dash");
     }
     if form == Form::Line && !is_one_word(wrapper) {
-        return Some("is a whole command line, in which mcpreap's path would need quotes");
+        return Some("is a whole command line, where mcpreap's path would need quotes");
     }
     if form == Form::Line {
         let sets_variable = command.split_whitespace().next()?.contains('=');

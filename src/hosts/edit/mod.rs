@@ -4,6 +4,7 @@
 //! there, and the result is read back before it replaces the file.
 
 mod change;
+mod original;
 mod outline;
 mod own;
 mod read_back;

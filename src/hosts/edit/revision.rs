@@ -6,12 +6,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::change::{EntryChange, Goal, Need, need};
+use super::original::Original;
 use super::outline::Outline;
 use super::own::{EntryFilter, OwnEntries, selectable_names};
 use super::read_back::{has_words, is_as_meant};
 use super::rewrite::rewritten;
 use crate::config::Rules;
-use crate::files::{Original, Refusal};
+use crate::files::Refusal;
 use crate::hosts::collect::all_keys;
 use crate::hosts::document::{self, Syntax};
 use crate::hosts::entry::Entry;
@@ -136,10 +137,8 @@ struct Draft<'a> {
 
 impl Draft<'_> {
     fn prepare(&self, may_be_anothers: bool, rules: &Rules) -> Result<FileState, Refusal> {
-        if let Some((name, risk)) =
-            self.changes.iter().find_map(|change| Some((&change.entry.name, change.risk?)))
-        {
-            return Err(Refusal::new(format!("'{name}' {risk}")));
+        if let Some(refusal) = self.changes.iter().find_map(|change| Some(change.refusal(change.risk?))) {
+            return Err(refusal);
         }
         let original = Original::read(self.file, Syntax::of(self.file).limit_mib(), may_be_anothers)?;
         let (syntax, keys) = (Syntax::of(self.file).settled(&original.text), all_keys(rules));

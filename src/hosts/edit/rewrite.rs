@@ -41,7 +41,7 @@ fn each(
         .ok_or(Refusal::new("has a syntax that setup cannot edit"))?;
     let mut splices = Vec::new();
     for change in changes {
-        let refusal = || Refusal::new(format!("'{}' has a form that setup cannot edit", change.entry.name));
+        let refusal = || change.refusal("is written in a form that setup cannot edit");
         splices
             .extend(Slot::find(sheet, &top, &change.site).and_then(|slot| edit(&slot)).ok_or_else(refusal)?);
     }

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::document::Head;
 use crate::hosts::edit::{EntryChange, FileState, Revision, Setup};
-use crate::report::setup::{ServiceStep, remarks, shown_words};
+use crate::report::service::ServiceStep;
+use crate::report::setup::{remarks, shown_words};
 use crate::report::style::{Redacted, Style};
 
 #[derive(Serialize)]
