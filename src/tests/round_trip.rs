@@ -113,7 +113,8 @@ fn with_file<T>(name: &str, content: impl AsRef<[u8]>, test: impl FnOnce(&Path) 
 
 fn assert_round_trip(name: &str, content: &[u8]) -> Vec<u8> {
     with_file(name, content, |path| {
-        let stdio = || entries(path).all.into_iter().map(|(_, entry)| entry).filter(|entry| !entry.has_url);
+        let stdio =
+            || entries(path).all.into_iter().map(|(_, entry)| entry).filter(|entry| entry.url.is_none());
         let own = stdio().map(|entry| entry.command_lines().into_iter().next()).collect_vec();
         assert!(!own.is_empty());
         let wrapped = wrap(path).unwrap();

@@ -51,7 +51,7 @@ impl Setup {
     pub fn plan(own: OwnEntries, filter: &EntryFilter, goal: Goal, named: &[PathBuf], rules: &Rules) -> Self {
         let (mut changes, mut unchanged, mut wrapped_by_hand) = (Vec::new(), 0, Vec::new());
         let stdio =
-            own.all.iter().filter(|(_, entry)| !entry.has_url && !entry.words.is_empty()).collect_vec();
+            own.all.iter().filter(|(_, entry)| entry.url.is_none() && !entry.words.is_empty()).collect_vec();
         for (site, entry) in stdio.iter().filter(|(_, entry)| filter.admits(entry, rules)) {
             match need(entry, site, &goal, rules) {
                 Need::Change(change) => changes.push(change),
