@@ -22,7 +22,7 @@ pub fn rewritten(
     let bare = each(Sheet { text, syntax }, wrapped, take_out)?;
     let Goal::Wrap(wrapper) = goal else { return Ok(bare) };
     let all = || changes.iter().collect();
-    let result = each(Sheet { text: &bare, syntax }, all(), |slot| put_in(slot, wrapper))?;
+    let result = each(Sheet { text: &bare, syntax }, all(), |entry| put_in(entry, wrapper))?;
     if each(Sheet { text: &result, syntax }, all(), take_out).ok() != Some(bare) {
         return Err(Refusal::new("has a form that could not be restored exactly"));
     }
@@ -32,7 +32,7 @@ pub fn rewritten(
 fn each(
     sheet: Sheet<'_>,
     changes: Vec<&EntryChange>,
-    edit: impl Fn(&Slot<'_>) -> Option<Vec<Splice>>,
+    edit: impl Fn(&EntryText<'_>) -> Option<Vec<Splice>>,
 ) -> Result<String, Refusal> {
     if changes.is_empty() {
         return Ok(sheet.text.to_owned());
@@ -42,14 +42,15 @@ fn each(
     let mut splices = Vec::new();
     for change in changes {
         let refusal = || change.refusal("is written in a form that setup cannot edit");
-        splices
-            .extend(Slot::find(sheet, &top, &change.site).and_then(|slot| edit(&slot)).ok_or_else(refusal)?);
+        splices.extend(
+            EntryText::find(sheet, &top, &change.site).and_then(|entry| edit(&entry)).ok_or_else(refusal)?,
+        );
     }
     sheet.spliced(splices).ok_or(Refusal::new("has entries that share text and need different changes"))
 }
 
 /// One entry's command and arguments in the text.
-struct Slot<'a> {
+struct EntryText<'a> {
     sheet: Sheet<'a>,
     form: Form,
     /// The map that holds `command`.
@@ -58,7 +59,7 @@ struct Slot<'a> {
     args: Option<&'a Pair>,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> EntryText<'a> {
     fn find(sheet: Sheet<'a>, top: &'a Outline, site: &Site) -> Option<Self> {
         let (key, fields) = site.command.split_last()?;
         let fields = top.at(fields)?;
@@ -73,15 +74,15 @@ impl<'a> Slot<'a> {
     }
 }
 
-fn put_in(slot: &Slot<'_>, wrapper: &str) -> Option<Vec<Splice>> {
-    let mut words: Vec<String> = joint(slot.form).iter().map(|word| quoted(word)).collect();
-    if slot.form == Form::List {
+fn put_in(entry: &EntryText<'_>, wrapper: &str) -> Option<Vec<Splice>> {
+    let mut words: Vec<String> = joint(entry.form).iter().map(|word| quoted(word)).collect();
+    if entry.form == Form::List {
         words.insert(0, quoted(wrapper));
-        return Some(vec![slot.sheet.prepend_items(&slot.command.value, &words)?]);
+        return Some(vec![entry.sheet.prepend_items(&entry.command.value, &words)?]);
     }
-    let (command, spelling) = slot.string()?;
+    let (command, spelling) = entry.string()?;
     let is_quoted = spelling.starts_with(QUOTES);
-    if slot.form == Form::Line {
+    if entry.form == Form::Line {
         return Some(vec![Splice::insert(
             command.span.start + usize::from(is_quoted),
             wrapper.to_owned() + LINE_JOINT,
@@ -92,34 +93,34 @@ fn put_in(slot: &Slot<'_>, wrapper: &str) -> Option<Vec<Splice>> {
     } else {
         spelling.to_owned()
     });
-    let args = match slot.args {
-        Some(args) => slot.sheet.prepend_items(&args.value, &words)?,
-        None => slot.sheet.add_list_after(slot.map, slot.command, ARGS, &words)?,
+    let args = match entry.args {
+        Some(args) => entry.sheet.prepend_items(&args.value, &words)?,
+        None => entry.sheet.add_list_after(entry.map, entry.command, ARGS, &words)?,
     };
     // Whether the wrapper has quotes tells `take_out` whether the command had any.
     let wrapper = if is_quoted { quoted(wrapper) } else { wrapper.to_owned() };
     Some(vec![Splice::replace(command.span.clone(), wrapper), args])
 }
 
-fn take_out(slot: &Slot<'_>) -> Option<Vec<Splice>> {
-    let count = joint(slot.form).len() + 1;
-    if slot.form == Form::List {
-        return Some(vec![slot.sheet.remove_items(slot.command, count)?]);
+fn take_out(entry: &EntryText<'_>) -> Option<Vec<Splice>> {
+    let count = joint(entry.form).len() + 1;
+    if entry.form == Form::List {
+        return Some(vec![entry.sheet.remove_items(entry.command, count)?]);
     }
-    let (wrapper, spelling) = slot.string()?;
+    let (wrapper, spelling) = entry.string()?;
     let (start, is_quoted) = (wrapper.span.start, spelling.starts_with(QUOTES));
-    if slot.form == Form::Line {
+    if entry.form == Form::Line {
         let end = start + spelling.find(LINE_JOINT)? + LINE_JOINT.len();
         return Some(vec![Splice::remove(start + usize::from(is_quoted)..end)]);
     }
-    let args = slot.args?;
+    let args = entry.args?;
     let items = args.value.items()?;
     let moved = items.get(count - 1)?;
     let value = moved.scalar()?;
     let command =
-        if !is_quoted && value.contains(FLOW_MARKS) { value } else { slot.sheet.spelling(moved)? };
-    let was_added = slot.form == Form::Alone && items.len() == count;
-    let whole_pair = slot.sheet.remove_pair_after(slot.map, slot.command, args).filter(|_| was_added);
-    let removal = whole_pair.or_else(|| slot.sheet.remove_items(args, count))?;
+        if !is_quoted && value.contains(FLOW_MARKS) { value } else { entry.sheet.spelling(moved)? };
+    let was_added = entry.form == Form::Alone && items.len() == count;
+    let whole_pair = entry.sheet.remove_pair_after(entry.map, entry.command, args).filter(|_| was_added);
+    let removal = whole_pair.or_else(|| entry.sheet.remove_items(args, count))?;
     Some(vec![Splice::replace(wrapper.span.clone(), command), removal])
 }
