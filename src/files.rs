@@ -64,7 +64,6 @@ fn require_regular(metadata: &Metadata) -> io::Result<()> {
     Err(io::Error::other(format!("is {kind}, not a regular file")))
 }
 
-/// The first `limit` bytes at most.
 pub fn open_regular(path: &Path) -> io::Result<fs::File> {
     // Merely opening a device or a FIFO has effects, so look first. Look again in case it was swapped.
     require_regular(&fs::metadata(path)?)?;
@@ -73,7 +72,8 @@ pub fn open_regular(path: &Path) -> io::Result<fs::File> {
     Ok(file)
 }
 
-fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+/// The first `limit` bytes at most.
+pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let file = open_regular(path)?;
     // Kernel files such as /proc/kmsg claim to be empty, and lose what is read from them.
     let wanted = file.metadata()?.len().min(limit);
@@ -95,7 +95,7 @@ pub fn read_text(path: &Path, limit_mib: u64) -> io::Result<String> {
 }
 
 /// UTF-8, unless a byte-order mark says UTF-16.
-fn decode(bytes: &[u8]) -> String {
+pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
@@ -159,7 +159,7 @@ pub fn write_atomically(path: &Path, content: &str) -> anyhow::Result<()> {
         if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
             return fs::write(path, content);
         }
-        let mut draft = draft_beside(path)?;
+        let mut draft = draft_beside(path, 0o666)?;
         if let Ok(existing) = path.metadata() {
             draft.as_file().set_permissions(existing.permissions())?;
         }
@@ -176,7 +176,7 @@ pub fn check_writable(path: &Path) -> anyhow::Result<()> {
     let check = match path.symlink_metadata() {
         Ok(existing) if existing.is_dir() => Err(io::ErrorKind::IsADirectory),
         Ok(existing) if !existing.is_file() => Ok(()),
-        _ => draft_beside(path).map(drop).map_err(|error| error.kind()),
+        _ => draft_beside(path, 0o666).map(drop).map_err(|error| error.kind()),
     };
     check.map_err(|kind| unwritable(path, kind))
 }
@@ -188,11 +188,11 @@ fn unwritable(path: &Path, kind: io::ErrorKind) -> anyhow::Error {
     anyhow::anyhow!("cannot write {}: {why}", path.display())
 }
 
-fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+pub fn draft_beside(path: &Path, mode: u32) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     tempfile::Builder::new()
         .prefix(".mcpreap-")
-        .permissions(fs::Permissions::from_mode(0o666))
+        .permissions(fs::Permissions::from_mode(mode))
         .tempfile_in(folder)
 }
 

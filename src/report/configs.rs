@@ -35,7 +35,8 @@ pub fn text(verdicts: &Verdicts, own_files: &[PathBuf], style: &Style) -> String
         .map(|file| format!("{} (mcpreap)\n", style.path(file).for_terminal().bold()))
         .collect();
     for config in configs {
-        text += &heading(config, style);
+        let profile = config.entries.first().and_then(|entry| entry.profile.as_ref());
+        text += &file_heading(&config.origin.label, &config.origin.hosts, profile, style);
         text += &textwrap::indent(&contents(config, verdicts, style), "  ");
     }
     if configs.is_empty() {
@@ -50,18 +51,10 @@ pub fn text(verdicts: &Verdicts, own_files: &[PathBuf], style: &Style) -> String
     text
 }
 
-fn heading(config: &HostConfig, style: &Style) -> String {
-    let origin = &config.origin;
-    let mut owner =
-        if origin.hosts.is_empty() { "--host-config".to_owned() } else { origin.hosts.join(", ") };
-    owner.extend(
-        config
-            .entries
-            .first()
-            .and_then(|entry| entry.profile.as_ref())
-            .map(|profile| format!("; profile {profile}")),
-    );
-    let heading = format!("{} ({})", style.path(&origin.label).for_terminal().bold(), style.text(&owner));
+pub fn file_heading(label: &str, hosts: &[String], profile: Option<&String>, style: &Style) -> String {
+    let mut owner = if hosts.is_empty() { "--host-config".to_owned() } else { hosts.join(", ") };
+    owner.extend(profile.map(|profile| format!("; profile {profile}")));
+    let heading = format!("{} ({})", style.path(label).for_terminal().bold(), style.text(&owner));
     paragraph("", "    ", &heading, style.width)
 }
 
@@ -74,10 +67,14 @@ fn contents(config: &HostConfig, verdicts: &Verdicts, style: &Style) -> String {
         } else {
             format!("{} running", running(entry, verdicts).len())
         };
-        cells.push([name, copies, style.command(&argv(entry))]);
+        let (mark, command) = match entry.wrapped_words() {
+            Some(words) => ("wrapped", Argv::exact(words)),
+            None => ("", argv(entry)),
+        };
+        cells.push([name, copies, mark.to_owned(), style.command(&command)]);
     }
     let room = if style.verbose { 1000 } else { style.width - 2 };
-    let mut lines = layout::table(cells, [Column::Left, Column::Left, Column::Elastic], room);
+    let mut lines = layout::table(cells, [Column::Left, Column::Left, Column::Left, Column::Elastic], room);
     lines.extend(
         config.refusals.iter().map(|(_, refusal)| format!("skipped: it {}\n", style.text(&refusal.why))),
     );
