@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::args::SweepArgs;
 use super::context::Context;
+use super::question::{agrees, is_attended};
 use super::reply::Reply;
 use crate::model::{Exit, Failure, Process};
 use crate::plan::{Include, Mandate, Plan, Policy};
@@ -51,6 +52,7 @@ pub fn run(mut context: Context, args: SweepArgs) -> Result<Reply> {
         );
         started = Instant::now();
     }
+    let checked = context.check(&args.check, !args.dry_run, &selection, &selected, &verdicts);
     let ending = if args.dry_run { None } else { Some(carry_out(&mut context, &mut plan, started)?) };
 
     let style = &context.style;
@@ -62,8 +64,7 @@ pub fn run(mut context: Context, args: SweepArgs) -> Result<Reply> {
     let mut reply =
         context.reply(&verdicts, text, |json| json.sweep(&account, selected.uninspected, notes.clone()))?;
     let is_complete = ending.as_ref().is_none_or(Ending::is_complete);
-    reply.exit =
-        if is_complete { args.check.exit(&selection, &selected, &verdicts) } else { Exit::Incomplete };
+    reply.exit = if is_complete { checked } else { Exit::Incomplete };
     if context.global.quiet {
         reply.aside = account.failures();
     }
@@ -75,16 +76,8 @@ pub fn run(mut context: Context, args: SweepArgs) -> Result<Reply> {
     Ok(reply)
 }
 
-fn is_attended() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
-}
-
 fn confirm(plan: &Plan, style: &Style) -> bool {
-    console::print_aside(&Account { plan, ending: None, style }.doomed());
-    console::print_aside("Some of these may be in use. End them? [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).is_ok()
-        && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    agrees(&(Account { plan, ending: None, style }.doomed() + "Some of these may be in use. End them?"))
 }
 
 fn carry_out(context: &mut Context, plan: &mut Plan, started: Instant) -> Result<Ending> {

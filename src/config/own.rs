@@ -65,7 +65,9 @@ impl OwnConfig {
     pub fn rules(&self) -> Result<Rules> {
         let mut rules = Rules::built_in()?;
         rules.protect.clone_from(&self.protect);
-        rules.servers.prepend(self.server.clone());
+        rules
+            .servers
+            .prepend(self.server.iter().map(|row| ServerRule { is_users: true, ..row.clone() }).collect());
         rules.hosts.prepend(self.host.clone());
         rules
             .gateway_child_markers
@@ -88,8 +90,7 @@ fn path_in(variable: &str) -> Option<PathBuf> {
 }
 
 fn users_file() -> Option<PathBuf> {
-    let xdg = path_in("XDG_CONFIG_HOME").filter(|folder| folder.is_absolute());
-    Some(xdg.or_else(|| Some(users::own_home()?.join(".config")))?.join("mcpreap/config.toml"))
+    Some(users::own_config_folder()?.join("mcpreap/config.toml"))
 }
 
 /// A link that leads nowhere is a config that has gone missing, and so may be one in a closed folder.

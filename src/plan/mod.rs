@@ -7,6 +7,7 @@ mod doomed;
 mod history;
 mod idle;
 mod leaks;
+mod own_host;
 mod planner;
 mod policy;
 mod selection;
@@ -20,4 +21,5 @@ pub use self::leaks::{PILE_ABOVE, has_leak, piles};
 pub use self::planner::{Fate, Plan, Spared};
 pub use self::policy::{Include, Mandate, Policy};
 pub use self::selection::{CgroupChoice, HostPid, Selected, Selection, is_hosted_by};
+#[cfg(target_os = "linux")]
 pub use self::supervised::Supervised;

@@ -11,7 +11,7 @@ use super::planner::Plan;
 use super::policy::{Mandate, Policy};
 use super::selection::Selection;
 use crate::evidence::Kind;
-use crate::model::{Process, ProcessId, Socket};
+use crate::model::{Process, ProcessId};
 use crate::verdict::{Server, TreeWalk, Verdicts};
 
 pub struct Supervised {
@@ -53,7 +53,11 @@ impl Supervised {
         let servers: Vec<_> =
             self.servers.iter().filter(|server| !selection.excludes(server)).cloned().collect();
         let mut plan = Plan::new(verdicts, &servers, Policy::new(mandate, selection, &verdicts.snapshot));
-        plan.add_supervised(self.own.pid(), self.walk(HashSet::new(), false), verdicts);
+        plan.add_supervised(
+            self.own.pid(),
+            TreeWalk { is_job: true, ..self.walk(HashSet::new(), false) },
+            verdicts,
+        );
         plan
     }
 
@@ -63,9 +67,7 @@ impl Supervised {
         let server = verdicts.server_of(self.own.pid());
         let chain = server.iter().flat_map(|server| &server.chain).filter(|_| child.is_some());
         let certain = chain.chain(child).map(|link| link.id()).collect();
-        let mut walk = self.walk(certain, server.is_some_and(|server| server.walk.runs_commands));
-        let backends = self.below.iter().filter(|process| self.is_shared_backend(process));
-        walk.spared.extend(backends.map(|backend| backend.id()).filter(|id| !walk.certain.contains(id)));
+        let walk = self.walk(certain, server.is_some_and(|server| server.walk.runs_commands));
         let mut plan =
             Plan::new(verdicts, &[], Policy::new(Mandate::Wrap, &Selection::default(), &verdicts.snapshot));
         plan.add_supervised(self.own.pid(), walk, verdicts);
@@ -80,16 +82,10 @@ impl Supervised {
         let kept = self.roots.iter().filter(|root| self.was_inside_a_kept_program(root));
         let spared = kept.map(|root| root.id()).filter(|id| !certain.contains(id)).collect();
         let (roots, terminal, input) = (self.roots.clone(), self.terminal, self.own.end(0));
-        TreeWalk { roots, groups: Vec::new(), certain, spared, terminal, input, runs_commands }
-    }
-
-    /// The first copy of a server often starts one for all copies. It listens, and is on no pipe of the tree.
-    fn is_shared_backend(&self, process: &Process) -> bool {
-        let snapshot = &self.verdicts.snapshot;
-        let is_browser = matches!(snapshot.kind(process), Kind::Browser { .. } | Kind::BrowserPart);
-        let listens =
-            process.ends().any(|end| matches!(snapshot.wires.socket(end), Some(Socket::Listener { .. })));
-        listens && !is_browser && process.end(0).is_none() && process.end(1).is_none()
+        let mut walk =
+            TreeWalk { roots, certain, spared, terminal, input, runs_commands, ..TreeWalk::default() };
+        walk.bonds.add_ends(&self.own);
+        walk
     }
 
     /// A job that was started inside tmux and then detached is adopted by the supervisor, and is still the user's.

@@ -56,10 +56,13 @@ impl Style {
                 break;
             }
             used += word.len() + 1;
-            head.push(readable(word));
+            head.push(word.clone());
         }
         let is_cut = head.len() < argv.words.len();
-        let words = if self.show_secrets { head } else { redact::words(&head, argv.retitled) };
+        let words = match self.show_secrets {
+            true => head.iter().map(readable).collect(),
+            false => redact::words(&Argv { words: head, retitled: argv.retitled }),
+        };
         let words = words.iter().map(|word| layout::cut(word, LONGEST_COMMAND));
         words.chain(is_cut.then(|| "…".to_owned())).map(Redacted).collect()
     }
@@ -112,8 +115,12 @@ impl Style {
 
     /// A sweep's command line that can be pasted into a shell.
     pub fn sweep_command(&self, options: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+        self.suggestion("sweep", options)
+    }
+
+    pub fn suggestion(&self, command: &str, options: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         let quote = |word: &str| shlex::try_quote(&escape(word)).map(String::from).unwrap_or_default();
-        format!("mcpreap sweep {}", options.into_iter().map(|option| quote(option.as_ref())).join(" "))
+        format!("mcpreap {command} {}", options.into_iter().map(|option| quote(option.as_ref())).join(" "))
     }
 }
 

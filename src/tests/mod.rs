@@ -1,10 +1,12 @@
 //! Whole commands on a fake machine: tables of verdicts, and snapshots of the output.
 
 mod architecture;
+mod caution;
 mod entries;
 mod outputs;
 mod plans;
 mod recognition;
+mod round_trip;
 mod states;
 
 use std::path::PathBuf;

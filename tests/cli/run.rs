@@ -93,6 +93,20 @@ fn other_leftovers_are_only_named_unless_all_is_given() {
 }
 
 #[test]
+fn all_ends_both_processes_of_a_supervisor_inside_the_job() {
+    scene(|s| {
+        let inner =
+            s.supervisor("run --grace 100", &process("deaf").habit(Habit::IgnoresTerm)).wire(Wire::Null);
+        let run = s.supervisor("run --all --grace 0.2", &job(&[&inner], 0));
+        let _ends = s.start(&run);
+        let keeper = s.keeper(&inner);
+        assert_eq!(finish(s, &run), 0);
+        assert!(!is_alive(keeper));
+        s.assert_ended(&[&inner]);
+    });
+}
+
+#[test]
 fn two_jobs_never_touch_each_other() {
     scene(|s| {
         let servers = [(); 2].map(|()| s.memory().hung_up(HangUp::Both));

@@ -192,7 +192,8 @@ fn a_kill_of_the_group_leaves_nothing_that_had_left_it() {
 fn a_sweep_sees_through_both_processes_to_a_dead_wire() {
     scene(|s| {
         for is_killed in [false, true] {
-            let wrap = s.supervisor("wrap --linger 1000", &worst_server());
+            let server = process("opaque").above(&[&process("worker").habit(Habit::IgnoresTerm)]);
+            let wrap = s.supervisor("wrap --linger 1000", &server);
             let ends = s.start(&wrap);
             let keeper = s.keeper(&wrap);
             if is_killed {
