@@ -63,12 +63,10 @@ impl Policy {
                 [&process.launch().name[..]].into_iter().chain(process.program.source.package())
             })
         };
+        let is_running = |glob: &Glob| glob.is_literal() && glob.matches_any(running());
         let mut protected = snapshot.rules.protect.iter().filter_map(|rule| rule.name.as_ref());
         let misses_a_name = protected.any(|glob| !is_configured(&glob))
-            || selection
-                .excluded
-                .iter()
-                .any(|glob| !is_configured(&glob) && !(glob.is_literal() && glob.matches_any(running())));
+            || selection.excluded.iter().any(|glob| !is_configured(&glob) && !is_running(glob));
         let broken = declarations
             .configs
             .iter()

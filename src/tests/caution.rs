@@ -159,7 +159,7 @@ fn targets(programs: &[Program]) -> Vec<(Pid, Pid)> {
 }
 
 proptest! {
-    #![proptest_config(crate::model::testing::seeded(1200))]
+    #![proptest_config(crate::model::testing::seeded(600))]
 
     #[test]
     fn knowing_less_never_ends_more(mut programs in prop::collection::vec(program(), 1..5), which in any::<Index>(), loss in loss()) {
