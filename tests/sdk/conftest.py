@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import website
 from harness.client import SDKS, Client
 from harness.servers import EVERYTHING, TIME
 from harness.stage import Stage
@@ -24,3 +25,9 @@ def sdk(request: pytest.FixtureRequest) -> str:
 def bystanders(stage: Stage) -> list[Client]:
     """A healthy client of each SDK. One uses the very package that leaks."""
     return [stage.connect("python", TIME), stage.connect("typescript", EVERYTHING)]
+
+
+@pytest.fixture
+def url() -> Iterator[str]:
+    with website.serve() as address:
+        yield address

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 from harness import INSTALLED
@@ -20,4 +21,6 @@ def furnish(home: Path) -> dict[str, str]:
         f"find-links = [{json.dumps(str(INSTALLED / 'wheels'))}]\n"
         "no-index = true\noffline = true\n"
     )
+    # The wheels suit this Python, and uvx might choose another.
+    (home / ".config/uv/.python-version").write_text(f"{Path(sys.executable).resolve()}\n")
     return {"HOME": str(home), "PATH": os.environ["PATH"], "NODE_PATH": str(INSTALLED / "node/node_modules")}

@@ -20,6 +20,10 @@ def is_alive(process: Process) -> bool:
         return False
 
 
+def is_stopped(process: Process) -> bool:
+    return all(Process(thread.id).status() == psutil.STATUS_STOPPED for thread in process.threads())
+
+
 def living(processes: Iterable[Process]) -> list[Process]:
     return [process for process in processes if is_alive(process)]
 
