@@ -208,7 +208,8 @@ fn a_programs_files_speak_for_it() {
         "Name: notes\nRequires-Dist: mcp[cli]>=1",
     );
     let deps = ("Notes.deps.json", r#"{"libraries": {"ModelContextProtocol/1.0.0": {}}}"#);
-    let cases: &[(&[(&str, &str)], &str, Sureness)] = &[
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: &[(Files<'_>, &str, Sureness)] = &[
         (&[("a.py", PYTHON_SERVER)], "python3 a.py", Certain),
         (&[("a.py", PYTHON_SERVER)], "python3 -m a", Certain),
         (&[("a.py", PYTHON_SERVER)], "python3 a.py serve", Certain),
