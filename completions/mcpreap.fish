@@ -51,8 +51,8 @@ complete -c mcpreap -n "__fish_mcpreap_needs_command" -f -a "configs" -d 'Show t
 complete -c mcpreap -n "__fish_mcpreap_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c mcpreap -n "__fish_mcpreap_needs_command" -f -a "man" -d 'Print a man page'
 complete -c mcpreap -n "__fish_mcpreap_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l max-copies -d 'Also if one host holds more than N copies' -r
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l sort -d 'The order of the rows' -r -f -a "state\t''
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l max-copies -d 'Also if one host holds more than N copies in one directory' -r
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l sort -d 'One flat table in this order' -r -f -a "state\t''
 name\t''
 pid\t''
 host\t''
@@ -88,7 +88,7 @@ complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -s q -l quiet -d '
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l show-secrets -d 'Do not redact secrets in command lines'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l no-config -d 'Search for no config, ours or a host\'s'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -s h -l help -d 'Print help'
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand tree" -l sort -d 'The order of the rows' -r -f -a "state\t''
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand tree" -l sort -d 'One flat table in this order' -r -f -a "state\t''
 name\t''
 pid\t''
 host\t''
@@ -153,7 +153,7 @@ complete -c mcpreap -n "__fish_mcpreap_using_subcommand snapshot" -l no-config -
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand snapshot" -s h -l help -d 'Print help'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l grace -d 'From TERM to KILL [default: 2s; in wrap, 1s]' -r
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l cleanup-timeout -d 'Give up on survivors after this [default: 15s]' -r
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l max-copies -d 'Also if one host holds more than N copies' -r
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l max-copies -d 'Also if one host holds more than N copies in one directory' -r
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -s s -l server -d 'By configured name, package or binary; or glob' -r -f -a '(mcpreap completions --names 2>/dev/null)'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l exclude -d 'All but this server' -r -f -a '(mcpreap completions --names 2>/dev/null)'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l host -d 'By live host, or by an orphan\'s config' -r

@@ -94,9 +94,9 @@ pub struct ListArgs {
 
 #[derive(Args)]
 pub struct TreeArgs {
-    /// The order of the rows
-    #[arg(long, value_name = "KEY", default_value = "state")]
-    pub sort: Sort,
+    /// One flat table in this order
+    #[arg(long, value_name = "KEY")]
+    pub sort: Option<Sort>,
     #[command(flatten)]
     pub selection: SelectionArgs,
 }
@@ -106,7 +106,7 @@ pub struct CheckArgs {
     /// Exit 3 if there is an orphan
     #[arg(long)]
     pub check: bool,
-    /// Also if one host holds more than N copies
+    /// Also if one host holds more than N copies in one directory
     #[arg(long, value_name = "N")]
     pub max_copies: Option<usize>,
 }

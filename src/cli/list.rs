@@ -5,13 +5,12 @@ use anyhow::Result;
 use super::args::{CheckArgs, ListArgs, TreeArgs};
 use super::context::Context;
 use super::reply::Reply;
-use crate::plan::{Include, Mandate, Plan, Policy, Selected};
+use crate::plan::{Include, Mandate, Plan, Policy};
 use crate::report::json::Json;
-use crate::report::rows::{Row, rows};
+use crate::report::rows::{Listing, Sort};
 use crate::report::{self, Style, notes, summary};
-use crate::verdict::Verdicts;
 
-type Draw = fn(&[Row<'_>], &Verdicts, &Style) -> String;
+type Draw = fn(&Listing<'_>, Option<Sort>, &Style) -> String;
 
 pub fn list(context: Context, args: ListArgs) -> Result<Reply> {
     show(context, args.view, &args.check, report::list::table)
@@ -32,19 +31,19 @@ fn show(mut context: Context, args: TreeArgs, check: &CheckArgs, draw: Draw) -> 
     );
     let mut notes = notes::of(&selection, &selected, &verdicts, style);
     notes.extend(notes::of_scopes_in_doubt(&selection, &selected, style));
-    let text = || {
-        let mut text = String::new();
-        if !selected.servers.is_empty() {
-            text = draw(&rows(&selected.servers, args.sort, style.verbose, snapshot.clock), &verdicts, style)
-                + "\n";
-            text += &summary::text(&selected.servers, &plan, snapshot.capabilities, style);
+    let listing = Listing::new(&selected.servers, &verdicts);
+    let text = || match selected.servers.is_empty() {
+        true => notes::text(&notes, style),
+        false => {
+            draw(&listing, args.sort, style)
+                + "\n"
+                + &summary::text(&listing, &plan, style)
+                + &notes::text(&notes, style)
         }
-        text + &notes::text(&notes, style)
     };
     let document = |json: &Json<'_>| {
-        let servers =
-            rows(&selected.servers, args.sort, true, snapshot.clock).into_iter().flatten().cloned().collect();
-        json.list(&Selected { servers, ..selected }, &plan, context.global.backend(), notes.clone())
+        let (sort, backend) = (args.sort.unwrap_or(Sort::State), context.global.backend());
+        json.list(&listing, sort, selected.uninspected, &plan, backend, notes.clone())
     };
     Ok(Reply {
         exit: context.check(check, false, &selection, &selected, &verdicts),

@@ -4,13 +4,13 @@ use std::error::Error as _;
 use std::ffi::OsString;
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches};
 
 use super::args::{Cli, Command, Global};
-use super::{manual, selection};
+use super::{manual, selection, values};
 use crate::model::Exit;
 use crate::model::text::readable_path;
-use crate::report::{Style, console};
+use crate::report::{Style, console, words};
 
 pub struct Invocation {
     pub command: Command,
@@ -58,11 +58,13 @@ pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Exit> {
 fn invocation(definition: &clap::Command, matches: &ArgMatches) -> Result<Invocation, clap::Error> {
     let Cli { command, global } = Cli::from_arg_matches(matches)?;
     let command = command.ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
-    let repeated = repeated_options(definition, matches).unwrap_or_default();
+    let [sources, repeated] =
+        [is_source, is_source_or_selection].map(|is_wanted| given_options(definition, matches, is_wanted));
     let style = Style {
         width: console::width(),
         verbose: global.verbose,
         show_secrets: global.show_secrets,
+        sources,
         repeated,
     };
     Ok(Invocation { command, global, style })
@@ -88,25 +90,46 @@ fn complaint(error: &clap::Error) -> String {
     let near = [ContextKind::SuggestedSubcommand, ContextKind::SuggestedArg, ContextKind::SuggestedValue]
         .into_iter()
         .find_map(part);
+    let near = match arg.as_str() {
+        "ls" | "ps" | "status" => Some("list".to_owned()),
+        "kill" | "clean" | "reap" | "prune" => Some("sweep".to_owned()),
+        _ => near,
+    };
     line.extend(near.map(|near| format!("; did you mean {near}?")));
     line
 }
 
-/// The options that a suggested command has to repeat to mean the same servers.
-fn repeated_options(definition: &clap::Command, matches: &ArgMatches) -> Option<Vec<String>> {
-    let (name, matches) = matches.subcommand()?;
+/// The options among those given that `is_wanted` picks, in a form that can be given again.
+fn given_options(
+    definition: &clap::Command,
+    matches: &ArgMatches,
+    is_wanted: fn(&Arg) -> bool,
+) -> Vec<String> {
+    let Some((name, matches)) = matches.subcommand() else { return Vec::new() };
     let mut words = Vec::new();
-    for arg in definition.find_subcommand(name)?.get_arguments() {
-        let (id, option) = (arg.get_id().as_str(), format!("--{}", arg.get_long().unwrap_or_default()));
-        if id == "no_config" && matches.get_flag(id) {
-            words.push(option);
-        } else if arg.get_help_heading() == Some(selection::HEADING)
-            || ["config", "host_config", "backend"].contains(&id)
-        {
-            for value in matches.get_raw(id).into_iter().flatten() {
-                words.extend([option.clone(), readable_path(value)]);
-            }
+    for arg in definition
+        .find_subcommand(name)
+        .into_iter()
+        .flat_map(clap::Command::get_arguments)
+        .filter(|arg| is_wanted(arg))
+    {
+        let (id, option) = (arg.get_id().as_str(), arg.get_long().map(|long| format!("--{long}")));
+        if !arg.get_action().takes_values() {
+            words.extend(option.filter(|_| matches.get_flag(id)));
+            continue;
+        }
+        for value in matches.get_raw(id).into_iter().flatten().map(readable_path) {
+            let bare = if values::pid(&value).is_ok() { "--pid" } else { "--server" };
+            words.extend(words::option(option.as_deref().unwrap_or(bare), value));
         }
     }
-    Some(words)
+    words
+}
+
+fn is_source(arg: &Arg) -> bool {
+    ["config", "host_config", "no_config", "backend"].contains(&arg.get_id().as_str())
+}
+
+fn is_source_or_selection(arg: &Arg) -> bool {
+    is_source(arg) || arg.get_help_heading() == Some(selection::HEADING)
 }

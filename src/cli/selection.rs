@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use itertools::Itertools;
 
 use super::snapshot_file;
 use super::values::{host_pid, interval, name, pid, user};
@@ -19,6 +20,9 @@ const CGROUP_MOUNTS: &str = "/sys/fs/cgroup";
 #[derive(Args)]
 #[command(next_help_heading = HEADING)]
 pub struct SelectionArgs {
+    /// Short for --server, or for --pid if it is a number
+    #[arg(value_name = "NAME|PID", value_parser = name)]
+    operands: Vec<Glob>,
     /// By configured name, package or binary; or glob
     #[arg(short, long, value_name = "NAME", value_parser = name)]
     server: Vec<Glob>,
@@ -61,7 +65,12 @@ pub struct SelectionArgs {
 }
 
 impl SelectionArgs {
-    pub fn resolve(self, system: &dyn System, backend: Backend) -> Result<Selection> {
+    pub fn resolve(mut self, system: &dyn System, backend: Backend) -> Result<Selection> {
+        let (pids, names): (Vec<Pid>, Vec<Glob>) =
+            self.operands.into_iter().map(|word| pid(word.as_str()).map_err(|_| word)).partition_result();
+        ensure!(pids.is_empty() || names.is_empty(), "give names or PIDs, and not both");
+        self.pid.extend(pids);
+        self.server.extend(names);
         let capabilities = system.capabilities();
         ensure!(capabilities.cgroups || self.cgroup.is_empty(), "--cgroup needs the procfs back end");
         ensure!(capabilities.run_times || self.idle_for.is_empty(), "--idle-for needs the procfs back end");

@@ -60,7 +60,7 @@ pub fn run(mut context: Context, args: SweepArgs) -> Result<Reply> {
         Account { plan: &plan, ending: ending.as_ref(), style },
         notes::of(&selection, &selected, &verdicts, style),
     );
-    let text = || notes::text(&notes, style) + &account.text();
+    let text = || notes::text(&notes, style) + &account.text(selection.narrows());
     let mut reply =
         context.reply(&verdicts, text, |json| json.sweep(&account, selected.uninspected, notes.clone()))?;
     let is_complete = ending.as_ref().is_none_or(Ending::is_complete);

@@ -21,6 +21,10 @@ impl Glob {
         Self { text: text.to_owned(), pattern: glob::Pattern::new(&single_stars).ok() }
     }
 
+    pub fn exactly(text: &str) -> Self {
+        Self::new(&glob::Pattern::escape(text))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
     }

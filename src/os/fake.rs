@@ -211,6 +211,11 @@ impl Started<'_> {
         self
     }
 
+    pub fn stopped(mut self) -> Self {
+        self.row().stat.run_state = RunState::Stopped;
+        self
+    }
+
     pub fn zombie(mut self) -> Self {
         self.row().stat.run_state = RunState::Zombie;
         self.row().argv.clear();

@@ -125,6 +125,8 @@ impl Doomed {
     pub fn note_shared_group(&mut self, callers_group: Pid) {
         let host = self.server.as_ref().and_then(|server| server.host.as_ref());
         let shared = self.processes().find_map(|target| match target.stat.group {
+            // Any group from outside this PID namespace shows as 0.
+            0 => None,
             group if group == callers_group => Some((group, SharedWith::Caller)),
             group if host.is_some_and(|host| host.process.stat.group == group) => {
                 Some((group, SharedWith::Host))

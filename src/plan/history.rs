@@ -1,6 +1,7 @@
 //! What `watch` remembers between two looks, and the events that follow from it.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -36,8 +37,8 @@ pub struct History {
     max_copies: usize,
     has_looked: bool,
     records: Vec<Record>,
-    /// The piles that have been warned of, by host and name.
-    piles: HashSet<(Option<Pid>, String)>,
+    /// The piles that have been warned of, by host, name and directory.
+    piles: HashSet<(Option<Pid>, String, Option<PathBuf>)>,
 }
 
 struct Record {
@@ -117,7 +118,7 @@ impl History {
     fn new_piles(&mut self, servers: &[Arc<Server>]) -> Vec<WatchEvent> {
         let (warned, mut events) = (std::mem::take(&mut self.piles), Vec::new());
         for pile in piles(servers, self.max_copies) {
-            let key = (pile[0].host_pid(), pile[0].name().to_owned());
+            let key = (pile[0].host_pid(), pile[0].name().to_owned(), pile[0].top.program.cwd.clone());
             if !warned.contains(&key) {
                 events.push(WatchEvent {
                     server: pile[0].clone(),

@@ -23,10 +23,10 @@ pub fn has_leak(servers: &[Arc<Server>], max_copies: Option<usize>, capabilities
         || max_copies.is_some_and(|limit| !piles(servers, limit).is_empty())
 }
 
-/// The copies of each server that live hosts hold more than `limit` of, largest pile first.
+/// The copies of each server that a live host holds more than `limit` of in one directory, largest pile first.
 pub fn piles(servers: &[Arc<Server>], limit: usize) -> Vec<Vec<&Arc<Server>>> {
     let held = servers.iter().filter(|server| server.host.is_some() && server.may_be_in_use());
     let piles =
-        held.into_group_map_by(|server| server.copy_key()).into_values().filter(|pile| pile.len() > limit);
+        held.into_group_map_by(|server| server.pile_key()).into_values().filter(|pile| pile.len() > limit);
     piles.sorted_by_key(|pile| (Reverse(pile.len()), pile[0].id())).collect()
 }

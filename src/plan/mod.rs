@@ -12,6 +12,7 @@ mod planner;
 mod policy;
 mod selection;
 mod supervised;
+mod thinning;
 
 pub use self::decide::{Decision, EndReason, SpareReason};
 pub use self::doomed::{Doomed, SharedWith, Target};
@@ -23,3 +24,4 @@ pub use self::policy::{Include, Mandate, Policy};
 pub use self::selection::{CgroupChoice, HostPid, Selected, Selection, is_hosted_by};
 #[cfg(target_os = "linux")]
 pub use self::supervised::Supervised;
+pub use self::thinning::all_but_newest;

@@ -126,6 +126,14 @@ impl Plan {
         Fate { decision: Decision::Spare(why), server: server.cloned() }
     }
 
+    /// `None` if no option would end one of them.
+    pub fn options_needed_for(&self, servers: &[&Arc<Server>]) -> Option<Include> {
+        servers.iter().try_fold(Include::NOTHING, |all, server| match self.why_spared(server) {
+            SpareReason::Needs(needed) => Some(all.with(needed)),
+            _ => None,
+        })
+    }
+
     fn why_spared(&self, server: &Server) -> SpareReason {
         match self.spared.iter().find(|spared| spared.server.id() == server.id()) {
             Some(spared) => spared.why,

@@ -48,6 +48,14 @@ impl Include {
     pub const NOTHING: Self = Self { suspect: false, active: false, services: false };
     pub const SUSPECT: Self = Self { suspect: true, ..Self::NOTHING };
 
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            suspect: self.suspect || other.suspect,
+            active: self.active || other.active,
+            services: self.services || other.services,
+        }
+    }
+
     pub fn covers(self, needed: Self) -> bool {
         self.suspect >= needed.suspect && self.active >= needed.active && self.services >= needed.services
     }

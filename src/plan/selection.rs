@@ -163,9 +163,7 @@ fn host_names<'a>(server: &'a Server, snapshot: &'a Snapshot) -> Vec<&'a str> {
 
 /// A dead copy never takes the place of one that works.
 fn newest_copies(servers: &[Arc<Server>], count: usize) -> HashSet<Pid> {
-    let piles = servers
-        .iter()
-        .into_group_map_by(|server| (server.copy_key(), server.top.status.uid, &server.top.program.cwd));
+    let piles = servers.iter().into_group_map_by(|server| server.pile_key());
     let mut newest = HashSet::new();
     for mut pile in piles.into_values() {
         pile.sort_by_key(|server| Reverse((server.may_be_in_use(), server.id())));

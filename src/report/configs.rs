@@ -17,7 +17,10 @@ pub fn running(entry: &Arc<Entry>, verdicts: &Verdicts) -> Vec<Pid> {
         .servers
         .iter()
         .filter(|server| server.names.entries.iter().any(|own| Arc::ptr_eq(own, entry)));
-    declared.map(|server| server.pid()).collect()
+    let is_in_profile = |scopes: &[String]| {
+        scopes.is_empty() || entry.profile.as_ref().is_none_or(|profile| scopes.contains(profile))
+    };
+    declared.filter(|server| is_in_profile(&server.names.scopes)).map(|server| server.pid()).collect()
 }
 
 pub fn argv(entry: &Entry) -> Argv {

@@ -105,8 +105,17 @@ pub fn children(parent: &Process, below: &[Explanation], verdicts: &Verdicts, st
     let heading = format!("{} ({})", style.text(&verdicts.snapshot.label(parent)), parent.pid());
     let mut text = format!("{}{}\n", heading.bold(), if below.is_empty() { " has no children." } else { "" });
     let mut depths = Depths::default();
-    for Explanation { process, role, .. } in below {
-        let lead = format!("  {}{} {}", depths.indent(process), process.pid(), words::role(*role));
+    for Explanation { process, role, server, .. } in below {
+        let top_of = server.as_ref().filter(|server| server.id() == process.id());
+        let what =
+            top_of.map(|server| format!(" [{}, {}]", style.full_name(server), words::state(server.state())));
+        let lead = format!(
+            "  {}{} {}{}",
+            depths.indent(process),
+            process.pid(),
+            words::role(*role),
+            what.unwrap_or_default()
+        );
         text += &(style.process_line(&lead, process, style.width) + "\n");
     }
     text

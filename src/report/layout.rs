@@ -66,6 +66,11 @@ pub fn cut(text: &str, limit: usize) -> String {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
+/// As `cut`, for a path, whose end says more than its start.
+pub fn cut_start(text: &str, limit: usize) -> String {
+    cut(&text.chars().rev().collect::<String>(), limit).chars().rev().collect()
+}
+
 /// Breaks `text` at spaces. The first line starts with `lead`, and the others with `indent`.
 pub fn paragraph(lead: &str, indent: &str, text: &str, limit: usize) -> String {
     let options = Options::new(limit).initial_indent(lead).subsequent_indent(indent);

@@ -1,21 +1,24 @@
 //! The table of servers.
 
+use std::sync::Arc;
+
 use comfy_table::{Attribute, Cell, Color};
+use crossterm::style::Stylize;
 use itertools::Itertools;
 
 use super::layout::{self, Column};
-use super::rows::{self, Footprint, Row};
+use super::rows::{self, Listing, Row, Sort};
 use super::style::{Style, color};
-use super::words;
+use super::{hosts, words};
 use crate::hosts::wrapped_command;
 use crate::model::Argv;
 use crate::plan::PILE_ABOVE;
-use crate::verdict::{Server, Verdicts};
+use crate::verdict::Server;
 
 const MAX_ROWS: usize = 40;
 /// About what all other columns take.
-const BESIDE_NAME: usize = 50;
-const COLUMNS: [(&str, Column); 9] = [
+const BESIDE_NAME: usize = 44;
+const COLUMNS: [(&str, Column); 10] = [
     ("SERVER", Column::Elastic),
     ("", Column::Right),
     ("STATE", Column::Left),
@@ -25,37 +28,72 @@ const COLUMNS: [(&str, Column); 9] = [
     ("MEM", Column::Right),
     ("CPU", Column::Right),
     ("AGE", Column::Right),
+    ("", Column::Elastic),
 ];
 
-pub fn table(rows: &[Row<'_>], verdicts: &Verdicts, style: &Style) -> String {
-    let (shown, hidden) = style.shown(rows, MAX_ROWS);
-    let mut cells = vec![COLUMNS.map(|(heading, _)| Cell::new(heading).add_attribute(Attribute::Bold))];
-    cells.extend(shown.iter().map(|row| cells_of(row, verdicts, style)));
-    let mut lines = layout::table(cells, COLUMNS.map(|(_, column)| column), style.width);
-    if style.verbose {
-        for (line, row) in lines.iter_mut().skip(1).zip(shown) {
-            *line += &details(row[0], style);
+/// With no `sort`, a line for each host takes the place of that column.
+pub fn table(listing: &Listing<'_>, sort: Option<Sort>, style: &Style) -> String {
+    let (rows, by_host) = (listing.rows(sort, style.verbose), listing.by_host());
+    let (shown, hidden) = style.shown(&rows, MAX_ROWS);
+    let group_of = |row: &Row<'_>| by_host.get(&row[0].host_pid()).filter(|_| sort.is_none());
+    let headings = COLUMNS.map(|(heading, _)| if heading == "HOST" && sort.is_none() { "" } else { heading });
+    let mut cells = vec![headings.map(|heading| Cell::new(heading).add_attribute(Attribute::Bold))];
+    cells.extend(shown.iter().map(|row| cells_of(row, group_of(row), listing, style)));
+    let indent = if sort.is_none() { "  " } else { "" };
+    let mut lines =
+        layout::table(cells, COLUMNS.map(|(_, column)| column), style.width - indent.len()).into_iter();
+    let mut text = format!("{indent}{}", lines.next().unwrap_or_default());
+    for (index, (line, row)) in lines.zip(shown).enumerate() {
+        let is_first = index == 0 || shown[index - 1][0].host_pid() != row[0].host_pid();
+        if let Some(hosted) = group_of(row).filter(|_| is_first) {
+            text += &layout::paragraph(
+                "",
+                "    ",
+                &hosts::heading(hosted, listing, style).bold().to_string(),
+                style.width,
+            );
+        }
+        text += &format!("{indent}{line}");
+        if style.verbose {
+            text += &textwrap::indent(
+                &details(row[0], &Style { width: style.width - indent.len(), ..style.clone() }),
+                indent,
+            );
         }
     }
-    lines.concat() + &rows::more_servers(hidden)
+    text + &rows::more_servers(hidden)
 }
 
-fn cells_of(row: &Row<'_>, verdicts: &Verdicts, style: &Style) -> [Cell; 9] {
-    let (server, clock, footprint) = (row[0], verdicts.snapshot.clock, Footprint::of_servers(row));
+fn cells_of(
+    row: &Row<'_>,
+    group: Option<&Vec<&Arc<Server>>>,
+    listing: &Listing<'_>,
+    style: &Style,
+) -> [Cell; 10] {
+    let (server, clock, footprint) = (row[0], listing.verdicts.snapshot.clock, listing.footprint(row));
     let mut copies = Cell::new(rows::copies_mark(row.len()).trim_start());
     if row.len() > PILE_ABOVE && server.host.is_some() && server.may_be_in_use() {
         copies = copies.fg(Color::DarkYellow).add_attribute(Attribute::Bold);
     }
+    let host = server.host.as_ref().map_or("-".to_owned(), |host| style.text(&host.name));
+    let scopes = Some(&server.names.scopes).filter(|scopes| {
+        !scopes.is_empty() && group.and_then(|hosted| hosts::shared_profile(hosted)).is_none()
+    });
+    let remarks = [
+        server.is_in_deleted_folder().then(|| "directory deleted".to_owned()),
+        scopes.map(|scopes| style.text(&scopes.join(" or "))),
+    ];
     [
         Cell::new(short_name(server, style)),
         copies,
         Cell::new(words::state(server.state())).fg(color(server.state())),
         Cell::new(rows::first_pid(server, row.len())),
-        Cell::new(server.host.as_ref().map_or("-".to_owned(), |host| style.text(&host.name))),
+        Cell::new(if group.is_some() { "" } else { &host }),
         Cell::new(footprint.processes),
         Cell::new(layout::bytes(footprint.memory)),
         Cell::new(format!("{:.0}%", rows::cpu_percent(row, clock))),
         Cell::new(layout::age(clock.age(server.id()))),
+        Cell::new(remarks.into_iter().flatten().join(", ")),
     ]
 }
 

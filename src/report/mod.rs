@@ -7,6 +7,7 @@ pub mod console;
 pub mod events;
 mod evidence;
 pub mod explain;
+mod hosts;
 pub mod json;
 pub mod layout;
 pub mod list;

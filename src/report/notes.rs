@@ -34,6 +34,7 @@ pub fn of(selection: &Selection, selected: &Selected, verdicts: &Verdicts, style
             notes.push(why_nothing(glob, verdicts));
         }
     }
+    notes.extend(unknown_hosts_and_scopes(selection, verdicts));
     if notes.is_empty() && selected.servers.is_empty() {
         notes.push(match (verdicts.servers.len() - selected.uninspected, selected.uninspected) {
             (0, 0) => "No MCP servers are running.".into(),
@@ -65,6 +66,28 @@ pub fn of_scopes_in_doubt(selection: &Selection, selected: &Selected, style: &St
 
 pub fn text(notes: &[Redacted], style: &Style) -> String {
     notes.iter().map(|note| style.say(&note.for_terminal())).collect()
+}
+
+fn unknown_hosts_and_scopes(selection: &Selection, verdicts: &Verdicts) -> Vec<String> {
+    let (snapshot, servers) = (&verdicts.snapshot, &verdicts.servers);
+    let known_hosts = snapshot.rules.hosts.rows.iter().flat_map(|row| row.aliases.iter().chain([&row.name]));
+    let hosts = known_hosts.chain(servers.iter().flat_map(|server| &server.host).map(|host| &host.name));
+    let profiles = snapshot.declarations.entries().flat_map(|entry| &entry.profile);
+    let scopes = profiles.chain(servers.iter().flat_map(|server| &server.names.scopes));
+    let kinds: [(&str, &[Glob], BTreeSet<&str>); 2] = [
+        ("host", &selection.hosts, hosts.map(String::as_str).collect()),
+        ("scope", &selection.scopes, scopes.map(String::as_str).collect()),
+    ];
+    let mut notes = Vec::new();
+    for (kind, globs, names) in kinds {
+        for wanted in globs.iter().filter(|glob| !glob.matches_any(&names)).map(Glob::as_str) {
+            notes.push(format!(
+                "No such {kind}: nothing is named '{wanted}'.{}",
+                did_you_mean(wanted, names.clone())
+            ));
+        }
+    }
+    notes
 }
 
 fn why_nothing(glob: &Glob, verdicts: &Verdicts) -> String {

@@ -1,13 +1,14 @@
 //! Servers in groups, and what a group adds up to.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::layout::{self, count, fold};
-use crate::model::{Clock, Process};
-use crate::verdict::Server;
+use crate::model::{Clock, Pid, Process};
+use crate::verdict::{Server, State, Verdicts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Sort {
@@ -58,26 +59,70 @@ impl Footprint {
     }
 }
 
-pub fn rows(servers: &[Arc<Server>], sort: Sort, unfolded: bool, clock: Clock) -> Vec<Row<'_>> {
-    let oldest_first = servers.iter().sorted_by_key(|server| server.id());
-    let mut rows = fold(oldest_first, |server| {
-        (server.state(), server.name(), server.host_pid(), unfolded.then(|| server.pid()))
-    });
-    rows.sort_by_key(|row| (row[0].state(), Reverse(row.len()), row[0].name(), row[0].pid()));
-    match sort {
-        Sort::State => {}
-        Sort::Name => rows.sort_by_key(|row| row[0].name()),
-        Sort::Pid => rows.sort_by_key(|row| row[0].pid()),
-        Sort::Host => {
-            rows.sort_by_key(|row| row[0].host.as_ref().map(|host| (&host.name, host.process.pid())))
-        }
-        Sort::Processes => rows.sort_by_cached_key(|row| Reverse(Footprint::of_servers(row).processes)),
-        Sort::Memory => rows.sort_by_cached_key(|row| Reverse(Footprint::of_servers(row).memory)),
-        Sort::Cpu => rows.sort_by(|a, b| cpu_percent(b, clock).total_cmp(&cpu_percent(a, clock))),
-        Sort::Age => rows.sort_by_key(|row| row[0].id()),
-        Sort::Copies => rows.sort_by_key(|row| Reverse(row.len())),
+/// The servers that are shown.
+pub struct Listing<'a> {
+    pub servers: &'a [Arc<Server>],
+    pub verdicts: &'a Verdicts,
+    /// For each process, the innermost of them whose tree holds it.
+    owners: HashMap<Pid, Pid>,
+}
+
+impl<'a> Listing<'a> {
+    /// `servers` are each after any whose tree holds them.
+    pub fn new(servers: &'a [Arc<Server>], verdicts: &'a Verdicts) -> Self {
+        let owners = servers
+            .iter()
+            .flat_map(|server| server.tree.members.iter().map(|member| (member.pid(), server.pid())));
+        Self { servers, verdicts, owners: owners.collect() }
     }
-    rows
+
+    /// Without what is shown as a server of its own below them, so that the parts add up to the whole.
+    pub fn footprint(&self, servers: &[&Arc<Server>]) -> Footprint {
+        Footprint::of(servers.iter().flat_map(|server| {
+            server.tree.members.iter().filter(|member| self.owners.get(&member.pid()) == Some(&server.pid()))
+        }))
+    }
+
+    pub fn by_host(&self) -> HashMap<Option<Pid>, Vec<&'a Arc<Server>>> {
+        self.servers.iter().into_group_map_by(|server| server.host_pid())
+    }
+
+    /// With no `sort`, each host's rows stand together: orphans first, and then by memory.
+    pub fn rows(&self, sort: Option<Sort>, unfolded: bool) -> Vec<Row<'a>> {
+        let clock = self.verdicts.snapshot.clock;
+        let mut rows = fold(self.servers.iter().sorted_by_key(|server| server.id()), |server| {
+            let looks = (server.state(), server.name(), &server.names.scopes, server.is_in_deleted_folder());
+            (looks, server.host_pid(), unfolded.then(|| server.pid()))
+        });
+        rows.sort_by_key(|row| (row[0].state(), Reverse(row.len()), row[0].name(), row[0].pid()));
+        match sort {
+            None => self.group(&mut rows),
+            Some(Sort::State) => {}
+            Some(Sort::Name) => rows.sort_by_key(|row| row[0].name()),
+            Some(Sort::Pid) => rows.sort_by_key(|row| row[0].pid()),
+            Some(Sort::Host) => {
+                rows.sort_by_key(|row| row[0].host.as_ref().map(|host| (&host.name, host.process.pid())))
+            }
+            Some(Sort::Processes) => rows.sort_by_cached_key(|row| Reverse(self.footprint(row).processes)),
+            Some(Sort::Memory) => rows.sort_by_cached_key(|row| Reverse(self.footprint(row).memory)),
+            Some(Sort::Cpu) => rows.sort_by(|a, b| cpu_percent(b, clock).total_cmp(&cpu_percent(a, clock))),
+            Some(Sort::Age) => rows.sort_by_key(|row| row[0].id()),
+            Some(Sort::Copies) => rows.sort_by_key(|row| Reverse(row.len())),
+        }
+        rows
+    }
+
+    fn group(&self, rows: &mut [Row<'_>]) {
+        let rank = |servers: &[&Arc<Server>]| {
+            Reverse((
+                servers.iter().any(|server| server.state() == State::Orphaned),
+                self.footprint(servers).memory,
+            ))
+        };
+        let hosts: HashMap<Option<Pid>, _> =
+            self.by_host().into_iter().map(|(host, hosted)| (host, rank(&hosted))).collect();
+        rows.sort_by_cached_key(|row| (hosts[&row[0].host_pid()], row[0].host_pid(), rank(row)));
+    }
 }
 
 pub fn cpu_percent(row: &Row<'_>, clock: Clock) -> f64 {

@@ -19,7 +19,9 @@ pub struct Style {
     pub width: usize,
     pub verbose: bool,
     pub show_secrets: bool,
-    /// The options that a suggested command has to repeat.
+    /// The options that say where configs and processes are read. Every suggested command repeats them.
+    pub sources: Vec<String>,
+    /// Those, and the selection.
     pub repeated: Vec<String>,
 }
 

@@ -12,9 +12,9 @@ use super::style::{Style, paint};
 use super::words;
 use crate::model::text::readable;
 use crate::model::{Outcome, Pid, Process};
-use crate::plan::{Decision, Doomed, Fate, Plan, SharedWith, SpareReason};
+use crate::plan::{Decision, Doomed, Fate, Plan, SharedWith, SpareReason, Spared};
 use crate::stop::Ending;
-use crate::verdict::Server;
+use crate::verdict::{Server, State};
 
 /// Up to this many trees are shown process by process. More are folded.
 const MAX_DETAILED: usize = 10;
@@ -42,13 +42,14 @@ impl Account<'_> {
         ))
     }
 
-    pub fn text(&self) -> String {
+    /// `is_narrowed` says that the user has picked the servers out.
+    pub fn text(&self, is_narrowed: bool) -> String {
         let result = match self.ending {
             _ if self.plan.doomed.is_empty() => "Nothing to end.\n".to_owned(),
             None => "Dry run: nothing was signalled.\n".to_owned(),
             Some(ending) => self.tally(ending),
         };
-        self.doomed() + &self.spared() + &result
+        self.spared(is_narrowed || self.style.verbose) + &self.doomed() + &result
     }
 
     pub fn doomed(&self) -> String {
@@ -158,11 +159,26 @@ impl Account<'_> {
         remarks
     }
 
-    fn spared(&self) -> String {
-        let spared = &self.plan.spared;
-        if spared.is_empty() {
-            return String::new();
+    fn spared(&self, lists_healthy: bool) -> String {
+        let is_healthy = |one: &&Spared| {
+            matches!(one.server.state(), State::Active | State::Service) && !one.awaits_targets
+        };
+        let (healthy, spared): (Vec<&Spared>, Vec<&Spared>) =
+            self.plan.spared.iter().partition(|one| !lists_healthy && is_healthy(one));
+        let mut text = String::new();
+        if !healthy.is_empty() {
+            text = self
+                .style
+                .say(&format!("Spared {}; --verbose lists them.", count(healthy.len(), "healthy server")))
+                + "\n";
         }
+        if spared.is_empty() {
+            return text;
+        }
+        let heading = format!(
+            "Spared {}:",
+            count(spared.len(), if healthy.is_empty() { "server" } else { "more server" })
+        );
         let unfolded = self.style.verbose;
         let mut groups =
             fold(spared, |one| (one.server.name(), words::spared(one), unfolded.then(|| one.server.pid())));
@@ -172,7 +188,7 @@ impl Account<'_> {
         let lines = self.limited(&groups, Vec::len, |copies| {
             self.heading(&copies[0].server, copies.len(), &words::spared(copies[0]))
         });
-        format!("{}\n{lines}\n", format!("Spared {}:", count(spared.len(), "server")).bold())
+        format!("{text}{}\n{lines}\n", heading.bold())
     }
 }
 
@@ -181,8 +197,14 @@ pub fn spared_pid(pid: Pid, fate: &Fate, style: &Style) -> Option<String> {
     let why = match (fate.decision, &fate.server) {
         (Decision::End(_), _) | (Decision::Spare(SpareReason::Dead), None) => return None,
         (Decision::Spare(SpareReason::Needs(needed)), Some(server)) => {
-            let command =
-                style.sweep_command([vec!["--pid", &pid.to_string()], words::options(needed)].concat());
+            let command = style.sweep_command(
+                [
+                    style.sources.iter().map(String::as_str).collect(),
+                    vec!["--pid", &pid.to_string()],
+                    words::options(needed),
+                ]
+                .concat(),
+            );
             format!("it is {}. To end it: {command}", words::state(server.state()))
         }
         _ => style.text(&words::fate(fate)),

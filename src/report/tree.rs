@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crossterm::style::Stylize;
+use itertools::Itertools;
 
+use super::hosts;
 use super::layout::{cut, fold};
-use super::rows::{self, Row};
+use super::rows::{self, Listing, Row, Sort};
 use super::style::{Style, paint};
 use super::words;
 use crate::model::{Pid, Process};
@@ -20,13 +22,14 @@ const MAX_INDENT: usize = 8;
 /// A process below a server, with the reason if it is left.
 type Twig<'a> = (&'a Arc<Process>, Option<Apart>);
 
-pub fn trees(rows: &[Row<'_>], verdicts: &Verdicts, style: &Style) -> String {
-    let (shown, hidden) = style.shown(rows, MAX_SERVERS);
-    let mut text = String::new();
+pub fn trees(listing: &Listing<'_>, sort: Option<Sort>, style: &Style) -> String {
+    let rows = listing.rows(sort, style.verbose);
+    let (shown, hidden) = style.shown(&rows, MAX_SERVERS);
+    let (mut text, by_host) = (String::new(), listing.by_host());
     for hosted in fold(shown, |row| row[0].host_pid()) {
-        let host = style.host_label(hosted[0][0]).unwrap_or("no host".into());
-        text += &format!("{}\n", cut(&host, style.width).bold());
-        text += &branches(hosted.iter().map(|row| server_tree(row, verdicts, style)).collect());
+        let heading = hosts::heading(&by_host[&hosted[0][0].host_pid()], listing, style);
+        text += &format!("{}\n", cut(&heading, style.width).bold());
+        text += &branches(hosted.iter().map(|row| server_tree(row, listing.verdicts, style)).collect_vec());
     }
     text + &rows::more_servers(hidden)
 }
@@ -57,7 +60,10 @@ fn server_tree(row: &Row<'_>, verdicts: &Verdicts, style: &Style) -> String {
 
 fn group(twigs: &[Twig<'_>], server: &Server, verdicts: &Verdicts, style: &Style) -> String {
     let (id, room) = (twigs[0].0.stat.group, style.width.saturating_sub(6));
-    let mut text = format!("group {id}{}\n", sharing(id, verdicts).dark_yellow());
+    let mut text = match id {
+        0 => "a group from outside this PID namespace\n".to_owned(),
+        _ => format!("group {id}{}\n", sharing(id, verdicts).dark_yellow()),
+    };
     let (shown, hidden) = style.shown(twigs, MAX_PROCESSES);
     let mut depths = Depths::default();
     for (process, apart) in shown {

@@ -1,7 +1,7 @@
 //! States, reasons and decisions in words. These hold foreign names, so they still have to pass `Style`.
 
 use crate::model::{Address, Direction, Outcome};
-use crate::plan::{Decision, EndReason, Fate, Include, SpareReason, Spared};
+use crate::plan::{Decision, EndReason, Fate, HostPid, Include, Selection, SpareReason, Spared};
 use crate::verdict::{Apart, Hesitation, HttpSign, NoWire, Offshoot, Proof, Reason, Role, Server, State};
 
 pub fn state(state: State) -> &'static str {
@@ -150,6 +150,26 @@ pub fn options(include: Include) -> Vec<&'static str> {
         (include.suspect, "--include-suspect"),
     ];
     all.into_iter().filter(|(is_given, _)| *is_given).map(|(_, option)| option).collect()
+}
+
+/// The options for a selection by name, host, folder and PID.
+pub fn selection(selection: &Selection) -> Vec<String> {
+    let hosts = selection.host_pids.iter().map(|host| match host {
+        HostPid::Own => "self".to_owned(),
+        HostPid::Given(pid) => pid.to_string(),
+    });
+    let mut options: Vec<(&str, String)> =
+        selection.servers.iter().map(|glob| ("--server", glob.as_str().to_owned())).collect();
+    options.extend(hosts.map(|host| ("--host-pid", host)));
+    options.extend(selection.under.iter().map(|folder| ("--under", folder.display().to_string())));
+    options.extend(selection.pids.iter().map(|pid| ("--pid", pid.to_string())));
+    options.extend(selection.keep_newest.map(|kept| ("--keep-newest", kept.to_string())));
+    options.into_iter().flat_map(|(name, value)| option(name, value)).collect()
+}
+
+/// A value that starts with a dash would be taken for an option of its own.
+pub fn option(name: &str, value: String) -> Vec<String> {
+    if value.starts_with('-') { vec![format!("{name}={value}")] } else { vec![name.to_owned(), value] }
 }
 
 pub fn why_ended(why: EndReason, subject: &Server) -> String {

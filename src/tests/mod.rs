@@ -3,6 +3,7 @@
 mod architecture;
 mod caution;
 mod entries;
+mod glance;
 mod outputs;
 mod plans;
 mod recognition;

@@ -15,6 +15,7 @@ pub struct Host {
     pub name: String,
     /// The known host that it is, or whose worker it is.
     pub product: Option<String>,
+    pub has_lost_parent: bool,
 }
 
 /// `inside` holds the PIDs of the server's own processes.
@@ -24,6 +25,7 @@ pub fn of(top: &Process, wire: &Wire, inside: &HashSet<Pid>, snapshot: &Snapshot
         process: process.clone(),
         name: snapshot.label(process),
         product: product(process, snapshot),
+        has_lost_parent: has_lost_parent(process, snapshot),
     })
 }
 
@@ -66,6 +68,14 @@ fn product(process: &Arc<Process>, snapshot: &Snapshot) -> Option<String> {
         }
     }
     None
+}
+
+/// A service manager is the true parent of its jobs, and a container's init of what shares its session.
+fn has_lost_parent(host: &Process, snapshot: &Snapshot) -> bool {
+    let is_managed = host.variable("SYSTEMD_EXEC_PID").is_some_and(|pid| *pid == host.pid().to_string());
+    let is_from_its_session =
+        snapshot.parent(host).is_some_and(|parent| parent.stat.session == host.stat.session);
+    is_reparented(host, snapshot) && !is_managed && !is_from_its_session
 }
 
 /// Linux does not record who started a process, so this only sees the signs of an adoption.

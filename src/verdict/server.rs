@@ -1,5 +1,6 @@
 //! The verdict on one server.
 
+use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use super::reason::{Reason, State};
 use super::tree::{Tree, TreeWalk};
 use super::wire::Wire;
 use crate::evidence::{Confidence, Evidence};
-use crate::model::{Pid, Process, ProcessId};
+use crate::model::{Pid, Process, ProcessId, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -88,6 +89,15 @@ impl Server {
     /// Servers with equal keys are copies of one server under one host.
     pub fn copy_key(&self) -> (Option<Pid>, &str, u64) {
         (self.host_pid(), self.name(), self.names.variant)
+    }
+
+    /// A host may need a copy for each directory, so only those in one directory stand in for each other.
+    pub fn pile_key(&self) -> impl Hash + Eq {
+        (self.copy_key(), self.top.status.uid, &self.top.program.cwd)
+    }
+
+    pub fn is_in_deleted_folder(&self) -> bool {
+        self.top.program.cwd.as_deref().is_some_and(|cwd| text::undeleted(cwd) != cwd)
     }
 
     /// Whether it still has work or a client, as far as anyone can tell.

@@ -58,7 +58,8 @@ fn stated_at(index: usize, args: &[BString], known: &[&ServerRule], rules: &Rule
     if attached.is_some_and(|value| value == "false") {
         None
     } else if known.iter().any(|rule| has(&rule.http_args, flag)) {
-        http()
+        // A gateway's `--stdio` names the server behind it.
+        if flag == "--stdio" { Some(Transport::Http(HttpSign::ListeningGateway)) } else { http() }
     } else if flag == "--stdio" || known.iter().any(|rule| has(&rule.stdio_args, flag)) {
         Some(Transport::Stdio)
     } else if has(&rules.transport.http_args, flag) {

@@ -80,7 +80,7 @@ impl Stage {
                 proc.argv
             );
         }
-        self.sweep("", &[])
+        self.sweep("--verbose", &[])
     }
 
     pub fn row_in(&self, document: &Value, proc: &Proc) -> Value {

@@ -39,7 +39,7 @@ fn hundreds_of_leaks_fit_a_screen_or_two() {
         s.orphan(&copies.iter().chain(&distinct).collect::<Vec<_>>());
         let list =
             s.run("list").says("mcp-server-git ×150 orphaned").says("A sweep would end 210 servers").out;
-        assert!(list.lines().nth(1).unwrap().contains("×150"), "{list}");
+        assert!(list.lines().nth(2).unwrap().contains("×150"), "{list}");
         assert_fits(&list, 55);
         assert_fits(&s.run("tree").out, 100);
         assert_fits(&s.run("sweep --dry-run").out, 70);
@@ -133,5 +133,33 @@ fn secrets_and_escapes_reach_no_output() {
         s.run("snapshot --show-secrets --output saved.json").exited(0);
         let saved = std::fs::read_to_string(s.home.join("saved.json")).unwrap();
         assert!(saved.contains("context7-mcp") && !saved.contains("planted"));
+    });
+}
+
+#[test]
+fn a_command_of_other_tools_points_to_ours() {
+    scene(|s| {
+        for (given, meant) in [("ls", "list"), ("ps", "list"), ("kill 7", "sweep"), ("clean", "sweep")] {
+            s.run(given).exited(2).says(&format!("did you mean {meant}?"));
+        }
+        s.run("sweep notes 7").exited(2).says("not both");
+    });
+}
+
+#[test]
+fn each_profile_counts_only_its_own_copies() {
+    scene(|s| {
+        for profile in ["work", "play"] {
+            let config = s.file(
+                &format!(".hermes/profiles/{profile}/config.yaml"),
+                "mcp_servers:\n  notes:\n    command: notes-mcp\n",
+            );
+            s.start(
+                &host("hermes gateway run", &[&piped("notes-mcp")])
+                    .env("HERMES_HOME", config.parent().unwrap()),
+            );
+        }
+        assert_eq!(s.run("configs").out.matches("1 running").count(), 2);
+        s.run("list").says("profile work").says("profile play");
     });
 }

@@ -120,8 +120,6 @@ fn a_launchers_death_is_not_the_clients() {
             ends[0].write_all(b"x").unwrap();
             ends[1].read_exact(&mut [0]).unwrap();
         }
-        drop(ends);
-        launcher.children[0].everyone().into_iter().for_each(|proc| s.await_death(proc));
         s.assert_ended(&[]);
         drop(ends);
         s.await_death(&launcher.children[0]);

@@ -9,9 +9,8 @@ use super::document::{Head, Totals};
 use super::parts::{Json, ServerJson};
 use crate::model::Pid;
 use crate::os::Backend;
-use crate::plan::{PILE_ABOVE, Plan, Selected, piles};
-use crate::report::layout::fold;
-use crate::report::rows::Footprint;
+use crate::plan::{PILE_ABOVE, Plan, piles};
+use crate::report::rows::{Footprint, Listing, Sort};
 use crate::report::style::Redacted;
 use crate::verdict::Server;
 
@@ -21,7 +20,7 @@ pub struct ListJson {
     #[serde(flatten)]
     head: Head<ServerJson, ListTotals>,
     hosts: Vec<HostJson>,
-    /// Three or more copies of one server that one live host holds.
+    /// Three or more copies of one server that one live host holds in one directory.
     piles: Vec<PileJson>,
     backend: Backend,
     /// Why a selection found nothing, and what could not be inspected. For people.
@@ -60,28 +59,35 @@ struct PileJson {
 
 impl Json<'_> {
     /// `plan` is that of a plain sweep.
-    pub fn list(&self, selected: &Selected, plan: &Plan, backend: Backend, notes: Vec<Redacted>) -> ListJson {
-        let servers = selected.servers.iter().collect_vec();
+    pub fn list(
+        &self,
+        listing: &Listing<'_>,
+        sort: Sort,
+        uninspected: usize,
+        plan: &Plan,
+        backend: Backend,
+        notes: Vec<Redacted>,
+    ) -> ListJson {
+        let servers = listing.rows(Some(sort), true).concat();
         let reclaimable_bytes = Footprint::of(plan.targets()).memory;
-        let totals =
-            ListTotals { common: Totals::of(&servers), reclaimable_bytes, uninspected: selected.uninspected };
-        let by_host = fold(&selected.servers, |server| server.host_pid());
+        let totals = ListTotals { common: Totals::of(&servers), reclaimable_bytes, uninspected };
         ListJson {
             head: Head::new(servers.iter().map(|server| self.server(server)).collect(), totals),
-            hosts: by_host
-                .iter()
-                .filter_map(|hosted| self.host(hosted))
+            hosts: listing
+                .by_host()
+                .values()
+                .filter_map(|hosted| self.host(hosted, listing))
                 .sorted_by_key(|host| host.pid)
                 .collect(),
-            piles: piles(&selected.servers, PILE_ABOVE).iter().filter_map(|pile| self.pile(pile)).collect(),
+            piles: piles(listing.servers, PILE_ABOVE).iter().filter_map(|pile| self.pile(pile)).collect(),
             backend,
             notes,
         }
     }
 
-    fn host(&self, hosted: &[&Arc<Server>]) -> Option<HostJson> {
+    fn host(&self, hosted: &[&Arc<Server>], listing: &Listing<'_>) -> Option<HostJson> {
         let (host, Footprint { processes, memory }) =
-            (hosted.first()?.host.as_ref()?, Footprint::of_servers(hosted));
+            (hosted.first()?.host.as_ref()?, listing.footprint(hosted));
         let (name, pid) = (self.style.redact(&host.name), host.process.pid());
         Some(HostJson { name, pid, servers: hosted.len(), processes, memory_bytes: memory })
     }
