@@ -13,6 +13,9 @@ pub fn program_name(position: Position, program: &str) -> String {
         }
         Position::Module => text::basename(program.split(':').next().unwrap_or(program)),
         Position::Task | Position::Nothing => program,
+        Position::Script if program.contains("://") => {
+            text::basename(program.split(['?', '#']).next().unwrap_or(program))
+        }
         // A login shell's name starts with a dash.
         Position::Binary | Position::Script => text::basename(program).trim_start_matches('-'),
     };

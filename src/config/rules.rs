@@ -70,6 +70,7 @@ pub struct Words {
     pub output_filters: Vec<String>,
     pub serving_verbs: Vec<String>,
     pub outright_verbs: Vec<String>,
+    pub other_switches: Vec<String>,
     pub serving_switches: Vec<Glob>,
     pub entry_names: Vec<String>,
     pub server_subcommands: Vec<String>,

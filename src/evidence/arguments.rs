@@ -26,7 +26,7 @@ impl<'a> Arguments<'a> {
             } else if rows.iter().any(|row| has(&row.value_flags, arg)) {
                 args.next();
             } else if !arg.contains(&b'=') {
-                let is_switch = goes_with_serving(arg, rows, rules);
+                let is_switch = goes_with_serving(arg, rows, rules) || has(&rules.words.other_switches, arg);
                 let value =
                     args.next_if(|next| !is_flag(next) && (!is_switch || has(&["true", "false"], next)));
                 arguments.switches.extend(value.is_none().then_some(arg));

@@ -142,6 +142,7 @@ fn doubts_in_files(program: &Program) -> impl Iterator<Item = Doubt> {
         (imports.client, Doubt::ImportsClient),
         (imports.http_transport && !imports.stdio_transport, Doubt::ImportsOnlyHttp),
         (program.source.is_partly_unread, Doubt::UnreadFile),
+        (imports.is_cut_short, Doubt::UnfollowedImport),
     ];
     doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt)
 }

@@ -1,111 +1,151 @@
 //! The imports in one file of JavaScript, Python or Ruby. A comment or a string that mentions an SDK is none.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
+use super::lines::{Dialect, logical_lines};
 use crate::model::Reach;
 
-const LONGEST_PYTHON_IMPORT: usize = 4096;
+/// No module's name is longer.
+const LONGEST_NAME: usize = 200;
 const BRANCH_WORDS: [&str; 14] = [
     "if", "elif", "else", "try", "except", "catch", "case", "for", "while", "with", "def", "function",
     "unless", "class",
 ];
 
+#[derive(Default)]
+pub struct Module {
+    pub imports: Vec<Import>,
+    /// The names below Python's `if __name__ == "__main__":`, if it has that.
+    pub main_uses: Option<Vec<String>>,
+}
+
 pub struct Import {
     /// For Python `module:name`, or `module:` for the module itself.
     pub specifier: String,
-    pub is_python: bool,
     pub reach: Reach,
+    /// It only makes a module's names reachable. Each that is used counts as an import of its own.
+    pub is_namespace: bool,
 }
 
-pub fn scan(code: &str) -> Vec<Import> {
-    let (mut imports, mut heading, mut first_indent) = (Vec::new(), String::new(), None);
-    for (indent, line) in code_lines(code) {
+pub fn scan(code: &str, dialect: Dialect) -> Module {
+    let (lines, mut module) = (logical_lines(code, dialect), Module::default());
+    let (mut heading, mut first_indent) = ("", None);
+    for line in &lines {
+        let indent = line.len() - line.trim_start().len();
         if indent == 0 {
-            (heading, first_indent) = (line.chars().take(40).collect(), None);
+            (heading, first_indent) = (line, None);
+        }
+        let is_in_main =
+            heading.strip_prefix("if __name__").is_some_and(|rest| rest.trim_start().starts_with("=="));
+        if is_in_main {
+            module
+                .main_uses
+                .get_or_insert_default()
+                .extend(line.split(is_not_in_name).filter(|word| !word.is_empty()).map(str::to_owned));
         }
         let reach = match indent {
             0 => Reach::Always,
-            _ if heading.contains("TYPE_CHECKING") => continue,
-            _ if *first_indent.get_or_insert(indent) == indent && heading.starts_with("if __name__ ==") => {
-                Reach::IfMain
+            _ if heading.starts_with("if TYPE_CHECKING")
+                || heading.starts_with("if typing.TYPE_CHECKING") =>
+            {
+                continue;
             }
+            _ if *first_indent.get_or_insert(indent) == indent && is_in_main => Reach::IfMain,
             _ => Reach::InBranch,
         };
         if line.contains("import") || line.contains("require") || line.contains("from") {
-            scan_line(&line, reach, &mut imports);
+            scan_line(line.trim(), reach, &mut module.imports);
         }
     }
-    imports
-}
-
-/// The code outside comments and long strings, with Python's parenthesised imports on one line.
-fn code_lines(code: &str) -> Vec<(usize, String)> {
-    let mut lines: Vec<(usize, String)> = Vec::new();
-    let mut quote_end: Option<&str> = None;
-    for (indent, line) in code.lines().map(|line| (line.len() - line.trim_start().len(), line.trim())) {
-        if let Some(end) = quote_end {
-            quote_end = (!line.contains(end)).then_some(end);
-        } else if line.is_empty() || line.starts_with(['#', '/', '*']) {
-            quote_end = (line.starts_with("/*") && !line.contains("*/")).then_some("*/");
-        } else {
-            let line = line.split(" //").next().and_then(|code| code.split(" #").next()).unwrap_or(line);
-            quote_end = ["\"\"\"", "'''", "`"].into_iter().find(|quote| line.matches(quote).count() % 2 == 1);
-            match lines.last_mut() {
-                Some((_, last)) if is_unfinished_import(last) => last.push_str(line),
-                _ => lines.push((indent, line.to_owned())),
-            }
-        }
+    if dialect == Dialect::Python {
+        module.imports.extend(uses_of_namespaces(&module.imports, &lines));
     }
-    lines
-}
-
-fn is_unfinished_import(line: &str) -> bool {
-    line.starts_with("from ")
-        && line.len() < LONGEST_PYTHON_IMPORT
-        && line.contains('(')
-        && !line.contains(')')
+    module
 }
 
 /// Whatever follows a sign of a branch on the same line may be inside it.
 fn scan_line(line: &str, mut reach: Reach, imports: &mut Vec<Import>) {
     for statement in line.split(';').map(str::trim) {
         let is_declaration = ["import", "export", "}"].iter().any(|start| statement.starts_with(start));
-        let is_of_types = statement.starts_with("import type ") || statement.starts_with("export type ");
-        let mut pieces = statement.split(['"', '\'', '`']).tuples();
+        let mut pieces = statement.split('"').tuples();
         for (code, quoted) in pieces.by_ref() {
             let code = code.trim();
             reach = if has_branch(code) { Reach::InBranch } else { reach };
             let is_static = is_declaration && (code == "import" || code.ends_with("from"));
             let is_call = code == "require" || code.ends_with("require(") || code.ends_with("import(");
-            if (is_static || is_call) && !is_of_types {
-                imports.push(Import {
-                    specifier: quoted.to_owned(),
-                    is_python: false,
-                    reach: if is_static { Reach::Always } else { reach },
-                });
+            if (is_static && !is_of_types(code)) || is_call {
+                let reach = if is_static { Reach::Always } else { reach };
+                imports.push(Import { specifier: quoted.to_owned(), reach, is_namespace: code == "require" });
             }
         }
         // In Python, `if x: import y`.
         let code = pieces.into_buffer().next().unwrap_or_default();
         let (condition, rest) = code.rsplit_once(':').unwrap_or(("", code));
         reach = if has_branch(condition) { Reach::InBranch } else { reach };
-        imports.extend(python_imports(rest.trim()).into_iter().map(|specifier| Import {
-            specifier,
-            is_python: true,
-            reach,
-        }));
+        for specifier in python_imports(rest.trim()) {
+            imports.push(Import { is_namespace: specifier.ends_with(':'), specifier, reach });
+        }
         reach = if has_branch(rest) { Reach::InBranch } else { reach };
     }
 }
 
+/// TypeScript drops such an import.
+fn is_of_types(head: &str) -> bool {
+    let (before, list) = head.split_once('{').unwrap_or((head, ""));
+    let mut names = list
+        .split('}')
+        .next()
+        .unwrap_or_default()
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+        .peekable();
+    let has_only_list = before.trim() == "import" && names.peek().is_some();
+    before.split_whitespace().nth(1) == Some("type")
+        || (has_only_list && names.all(|name| name.starts_with("type ")))
+}
+
+/// One package may hold a server and a client. `fastmcp.Client` and Ruby's `MCP::Server` tell which is meant.
+fn uses_of_namespaces(imports: &[Import], lines: &[String]) -> Vec<Import> {
+    let namespaces = imports.iter().filter(|import| import.is_namespace).sorted_by_key(|import| import.reach);
+    let reach_of: HashMap<&str, Reach> =
+        namespaces.map(|import| (import.specifier.trim_end_matches(':'), import.reach)).collect();
+    let mut uses = Vec::new();
+    for path in lines
+        .iter()
+        .flat_map(|line| line.split(|c| is_not_in_name(c) && !".:".contains(c)))
+        .filter(|path| path.len() < LONGEST_NAME)
+    {
+        let path = path
+            .split_once("::")
+            .map_or(path.to_owned(), |(module, rest)| format!("{}.{rest}", module.to_lowercase()));
+        for (module, rest) in path.match_indices('.').map(|(at, _)| (&path[..at], &path[at + 1..])) {
+            let name = rest.split(is_not_in_name).next().unwrap_or_default();
+            uses.extend(reach_of.get(module).map(|reach| (format!("{module}:{name}"), *reach)));
+        }
+    }
+    uses.into_iter()
+        .unique_by(|(specifier, _)| specifier.clone())
+        .map(|(specifier, reach)| Import { specifier, reach, is_namespace: false })
+        .collect()
+}
+
+fn is_not_in_name(character: char) -> bool {
+    !character.is_alphanumeric() && character != '_'
+}
+
 fn has_branch(code: &str) -> bool {
-    let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let mut words = code.split(is_not_in_name);
     ["?", "&&", "||", "=>"].iter().any(|sign| code.contains(sign))
         || words.any(|word| BRANCH_WORDS.contains(&word))
 }
 
 fn python_imports(statement: &str) -> Vec<String> {
-    let is_name = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "_.*".contains(c));
+    let is_name = |word: &&str| {
+        word.len() < LONGEST_NAME && word.chars().all(|c| c.is_alphanumeric() || "_.*".contains(c))
+    };
     let names = |list: &str| {
         list.split([',', '(', ')'])
             .filter_map(|item| item.split_whitespace().next())
@@ -114,6 +154,7 @@ fn python_imports(statement: &str) -> Vec<String> {
             .collect_vec()
     };
     match statement.strip_prefix("from ").and_then(|rest| rest.split_once(" import")) {
+        Some((module, _)) if !is_name(&module.trim()) => Vec::new(),
         Some((module, list)) => names(list).iter().map(|name| format!("{}:{name}", module.trim())).collect(),
         None => names(statement.strip_prefix("import ").unwrap_or_default())
             .into_iter()
@@ -127,7 +168,11 @@ mod tests {
     use super::*;
 
     fn reach(code: &str, globs: &[crate::model::Glob]) -> Option<Reach> {
-        scan(code)
+        let is_script = ["modelcontextprotocol", "'fastmcp'", "\"fastmcp\"", "@ai-sdk"]
+            .iter()
+            .any(|sign| code.contains(sign));
+        scan(code, if is_script { Dialect::JavaScript } else { Dialect::Python })
+            .imports
             .iter()
             .filter(|import| crate::model::any_matches(globs, &import.specifier))
             .map(|import| import.reach)
@@ -147,10 +192,10 @@ mod tests {
         for code in [
             "if agent:\n    from mcp.server import Server",
             "if mode == 'agent': from mcp.server import Server",
-            "if agent: log(); import fastmcp",
-            "try:\n\timport fastmcp\nexcept ImportError:\n\tpass",
-            "def serve():\n\n    import fastmcp",
-            "if __name__ == '__main__':\n    if agent:\n        import fastmcp",
+            "if agent: log(); import mcp.server",
+            "try:\n\timport mcp.server\nexcept ImportError:\n\tpass",
+            "def serve():\n\n    import mcp.server",
+            "if __name__ == '__main__':\n    if agent:\n        import mcp.server",
             "if (agent) {\n  await import('fastmcp');\n}",
             "const sdk = agent ? require('fastmcp') : null;",
             "if(a){b();require(\"fastmcp\")}",
@@ -158,7 +203,7 @@ mod tests {
         ] {
             assert_eq!(server(code), Some(Reach::InBranch), "{code}");
         }
-        assert_eq!(server("if __name__ == '__main__':\n    import fastmcp"), Some(Reach::IfMain));
+        assert_eq!(server("if __name__ == '__main__':\n    import mcp.server"), Some(Reach::IfMain));
     }
 
     #[test]
@@ -171,7 +216,11 @@ mod tests {
             "from fastmcp import (\n    Context,  # for logging\n    FastMCP as App,\n)\nfrom httpx import Client",
             "import{a as b}from\"x\";if(a)b();import{FastMCP}from\"fastmcp\"",
             "from fastmcp.server import create_proxy",
-            "import os, fastmcp\nfrom aiohttp import ClientSession",
+            "'''Run it (see #12).'''\nQUOTE = '`'\nfrom fastmcp import Context, \\\n    FastMCP",
+            "/* eslint-disable */ import 'fastmcp'",
+            "const quote = /['`]/g;\nimport 'fastmcp'",
+            "require 'mcp'\nMCP::Server.new",
+            "import os, fastmcp\napp = fastmcp.FastMCP()\nfrom aiohttp import ClientSession",
             "// a stray ` in a comment\nimport { FastMCP } from \"fastmcp\";",
         ] {
             assert!(server(code) == Some(Reach::Always) && !is_client(code), "{code}");
@@ -188,6 +237,10 @@ mod tests {
             "const line = \"require('@modelcontextprotocol/sdk/server/index.js')\";",
             "import type { Server } from '@modelcontextprotocol/sdk/server/index.js';",
             "if TYPE_CHECKING:\n    from mcp.server import Server",
+            "import type {\n  FastMCP,\n} from 'fastmcp';",
+            "import { type FastMCP } from 'fastmcp';",
+            "run(); /* no longer:\nimport 'fastmcp'\n*/",
+            "import fastmcp",
             "import os  # unlike from mcp.server import Server",
             "from mcp.server.fastmcp.exceptions import ToolError",
         ] {
@@ -199,6 +252,9 @@ mod tests {
     fn agent_frameworks_are_clients() {
         for code in [
             "from mcp import (\n  ClientSession,\n)",
+            "import fastmcp\nfastmcp.Client(url)",
+            "require 'mcp'\nMCP::Client.new",
+            "const sdk = await import(\n  '@ai-sdk/mcp'\n);",
             "from agents.mcp import MCPServerStdio",
             "import { x } from '@ai-sdk/mcp'",
         ] {

@@ -63,6 +63,9 @@ pub fn of_wheel(
         let metadata = files.text(&info.join("METADATA"))?;
         let package = metadata.lines().find_map(|line| line.strip_prefix("Name: "))?.trim().replace('_', "-");
         let requirements = metadata.lines().filter_map(|line| line.strip_prefix("Requires-Dist: "));
+        // An extra such as `dev` says nothing of the program.
+        let requirements = requirements
+            .filter(|line| line.split_once("extra ==").is_none_or(|(_, extra)| extra.contains("mcp")));
         Some(Manifest {
             is_main_binary: binary.is_none_or(|binary| offered.len() == 1 || package == binary),
             binaries: vec![binary.unwrap_or(module).to_owned()],

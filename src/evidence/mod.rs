@@ -6,6 +6,7 @@ mod compiled;
 mod imports;
 mod kind;
 mod known;
+mod lines;
 mod manifest;
 mod modules;
 mod names;

@@ -38,7 +38,8 @@ impl<'a> OwnFiles<'a> {
         self.noted(serde_json::from_str(&text).map_err(io::Error::other))
     }
 
-    pub fn names_in(&self, folder: &Path) -> Vec<String> {
+    pub fn names_in(&mut self, folder: &Path) -> Vec<String> {
+        self.noted(std::fs::read_dir(self.root.locate(folder)));
         files::list(&self.root.locate(folder)).iter().map(readable_path).collect()
     }
 

@@ -76,6 +76,8 @@ pub enum Doubt {
     ImportsClient,
     ImportsOnlyHttp,
     UnreadFile,
+    /// Its own modules are too many, or are named by an alias.
+    UnfollowedImport,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -97,18 +99,16 @@ pub fn weigh(witnesses: &[Witness], doubts: &[Doubt]) -> Option<Confidence> {
         || (dependency && any(|witness| matches!(witness, Witness::ServingVerb(_))));
     let has_second_witness =
         (hint_in_argv && dependency) || (lead && any(|witness| matches!(witness, Witness::FinishedJob)));
-    let is_doubted = doubts.iter().any(|doubt| !(convention && doubt.is_about_files()));
+    let is_doubted = doubts.iter().any(|doubt| match doubt {
+        // A published server's name holds, whatever else its code can do.
+        Doubt::ImportsClient | Doubt::ImportsOnlyHttp | Doubt::UnreadFile => !convention,
+        Doubt::UnfollowedImport => !(convention || (hint_in_argv && dependency)),
+        Doubt::Operand | Doubt::Switch(_) | Doubt::LauncherOption | Doubt::OtherCommand => true,
+    });
     if (convention || code || has_second_witness) && !is_doubted {
         return Some(Confidence::Certain);
     }
     (convention || code || lead).then_some(Confidence::Lead)
-}
-
-impl Doubt {
-    /// A published server's name holds, whatever else its code can do.
-    pub fn is_about_files(&self) -> bool {
-        matches!(self, Self::ImportsClient | Self::ImportsOnlyHttp | Self::UnreadFile)
-    }
 }
 
 impl Evidence {
@@ -172,7 +172,7 @@ mod tests {
             Witness::ServingVerb("serve".into()),
             Witness::FinishedJob,
         ];
-        let doubts = [Doubt::Operand, Doubt::ImportsClient, Doubt::UnreadFile];
+        let doubts = [Doubt::Operand, Doubt::ImportsClient, Doubt::UnfollowedImport];
         for (given, doubted) in witnesses
             .into_iter()
             .powerset()

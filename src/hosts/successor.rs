@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
+use itertools::Itertools;
 
 use super::entry::Entry;
 use super::pattern::Pattern;
@@ -69,7 +70,10 @@ impl Successor {
 
     /// With no arguments to tell a server from its neighbours, it must be the very file that the command starts.
     fn holds(&self, file: &Path, program: &Program) -> bool {
-        let has_telling_argument = self.args.iter().any(|arg| !arg.is_wild());
+        let is_telling = |arg: &Pattern| {
+            !arg.is_wild() && (!arg.spelled().starts_with(b"-") || arg.spelled().contains_str("mcp"))
+        };
+        let has_telling_argument = self.args.iter().any(is_telling);
         let file_name = readable_path(file.file_name().unwrap_or_default());
         match &self.home {
             Home::Package(package) => {
@@ -82,13 +86,24 @@ impl Successor {
                     && is_in_package(file, package)
             }
             Home::Installation(folder, script) => {
-                file.starts_with(folder) && (has_telling_argument || script.contains(&file_name))
+                let is_inside =
+                    file.strip_prefix(folder).is_ok_and(|below| !as_word(below).contains_str("venv/"));
+                is_inside && (has_telling_argument || starts(script, &file_name))
             }
             Home::Build(folder, name) => {
                 file.starts_with(folder) && normal(file_name.trim_end_matches(".dll")) == *name
             }
         }
     }
+}
+
+/// A script names its program on the line with `exec`. It may build a class path before that.
+fn starts(script: &str, file_name: &str) -> bool {
+    let mut lines = script.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+    lines.any(|line| {
+        (line.starts_with("exec ") || file_name.ends_with(".jar"))
+            && line.split([' ', '/', ':', '"', '\'', '=']).contains(&file_name)
+    })
 }
 
 fn is_in_package(file: &Path, package: &str) -> bool {

@@ -35,6 +35,8 @@ pub struct Imports {
     pub stdio_transport: bool,
     pub http_transport: bool,
     pub client: bool,
+    /// Some of its own modules were not followed.
+    pub is_cut_short: bool,
 }
 
 /// When an import is carried out.

@@ -64,8 +64,10 @@ impl Include {
 impl Policy {
     pub fn new(mandate: Mandate, selection: &Selection, snapshot: &Snapshot) -> Self {
         let declarations = &snapshot.declarations;
-        let is_configured =
-            |glob: &&Glob| glob.matches_any(declarations.entries().flat_map(|entry| entry.names()));
+        // A glob that has matched one name may be meant for others too.
+        let is_configured = |glob: &&Glob| {
+            glob.is_literal() && glob.matches_any(declarations.entries().flat_map(|entry| entry.names()))
+        };
         let running = || {
             snapshot.processes.values().flat_map(|process| {
                 [&process.launch().name[..]].into_iter().chain(process.program.source.package())

@@ -153,6 +153,7 @@ fn doubt(doubt: &Doubt) -> String {
         Doubt::OtherCommand => "its image was told to run another command".into(),
         Doubt::ImportsClient => "its code imports an MCP client or a test framework".into(),
         Doubt::ImportsOnlyHttp => "its code imports a transport for HTTP and none for stdio".into(),
+        Doubt::UnfollowedImport => "not all of its own modules could be followed".into(),
         Doubt::UnreadFile => "one of its own files is too large or could not be read".into(),
     }
 }

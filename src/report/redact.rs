@@ -59,13 +59,13 @@ impl Redactor<'_> {
         let (mut shown, mut slot) = (Vec::<String>::new(), Slot::Operand);
         for (index, word) in words.iter().enumerate() {
             let is_program = (index == 0 && depth == 0) || self.is_program(word);
-            let (text, next) = match self.flag(word, depth) {
+            let is_announced = slot == Slot::Secret && index > 0 && words[index - 1].starts_with('-');
+            let (text, next) = match self
+                .flag(word, depth)
+                .filter(|_| !is_announced || word.starts_with("--"))
+            {
                 Some(flag) => flag,
-                None if is_program
-                    && (slot != Slot::Secret || index > 0 && !words[index - 1].starts_with('-')) =>
-                {
-                    (self.program(word), Slot::Operand)
-                }
+                None if is_program && !is_announced => (self.program(word), Slot::Operand),
                 None => (
                     self.value(word, slot, depth),
                     if slot == Slot::Variable && !word.contains('=') { Slot::Secret } else { Slot::Operand },
@@ -92,10 +92,10 @@ impl Redactor<'_> {
     }
 
     fn program(&self, word: &str) -> String {
-        let is_name = !word.contains(['=', '{', '"']) || word.contains("==");
-        self.url(word).unwrap_or_else(|| {
-            if is_name { word.to_owned() } else { self.value(word, Slot::Operand, MAX_DEPTH) }
-        })
+        let (name, version) = word.split_at(word.find(['=', '<', '>']).unwrap_or(word.len()));
+        let is_version = consists_of(version, "=<>.,*") && !version.contains(|c: char| c.is_alphabetic());
+        let is_name = consists_of(name, "-_./@~:+[]^") && is_version && !word.contains("://");
+        if is_name { word.to_owned() } else { self.value(word, Slot::Operand, MAX_DEPTH) }
     }
 
     /// `None` if the word is no flag.
@@ -174,6 +174,9 @@ impl Redactor<'_> {
     fn url(&self, word: &str) -> Option<String> {
         let (scheme, rest) =
             word.split_once("://").filter(|(scheme, _)| consists_of(scheme, "+:-") && scheme.len() < 24)?;
+        if rest.rsplit_once('@').is_some_and(|(before, _)| before.contains(['?', '#', ';'])) {
+            return Some(format!("{scheme}://{MASK}"));
+        }
         // A password may hold any character, so the login ends at the last `@`, unless that one is in a path.
         let is_login = |before: &str| {
             !before.contains('/') || before.split('/').next().is_some_and(|first| first.contains(':'))
@@ -228,8 +231,10 @@ impl Redactor<'_> {
         let is_mixed = word.len() >= 24 && has_digit(word) && has_capital(word) && !word.contains('.');
         let has_prefix = word.len() >= 12
             && self.rules.redaction.token_prefixes.iter().any(|prefix| word.starts_with(prefix));
-        !word.starts_with(['/', '.', '~', '@'])
-            && (has_prefix || is_uuid || is_mixed || word.split(['-', '_', '.', '/']).any(is_random))
+        if word.starts_with(['/', '.', '~', '@']) {
+            return word.split(['-', '_', '.', '/', ' ']).any(|run| is_random(run) && has_capital(run));
+        }
+        has_prefix || is_uuid || is_mixed || word.split(['-', '_', '.', '/']).any(is_random)
     }
 }
 
@@ -257,7 +262,7 @@ fn is_path(word: &str) -> bool {
     if is_anchored {
         consists_of(word, "-_./~@:, ()\\") && !word.contains(" -")
     } else {
-        has_extension && consists_of(word, "-_./")
+        has_extension && consists_of(word, "-_./") && (word.contains('/') || !has_capital(word))
     }
 }
 
@@ -306,6 +311,10 @@ mod tests {
         "-u admin:SECRET",
         "--conn scott/SECRET@db:1521/x",
         "--dbpass SECRET",
+        "--password -SECRET",
+        "https://h:8443/mcp?password=p@SECRET",
+        "-p A1SECRET.me",
+        "--signing /9xKq7Lw2SECRET",
         "--never-heard-of SECRET",
         "-p SECRET",
         "-pSECRET",
@@ -327,6 +336,9 @@ mod tests {
                 "tool crawl Zq7 --db x.sqlite --level high --port=80",
                 "tool crawl *** --db x.sqlite --level *** --port=80",
             ),
+            ("uvx notes@git+https://me:Zq7@h/notes", "uvx ***"),
+            ("uvx notes==1.2", "uvx notes==1.2"),
+            ("env API-KEY=Zq7== tool", "env *** tool"),
             ("tool --pin 1234 https://u:p@h/mcp?a=b", "tool --pin *** ***"),
             ("tool https://u:p@h/mcp?a=b", "tool https://***@h/mcp?***"),
             ("uvx --unheard Zq7 tool", "uvx --unheard *** tool"),

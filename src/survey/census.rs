@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use super::gather::gather;
 use crate::argv;
 use crate::config::Rules;
-use crate::evidence::source::{self, EntryPoint};
+use crate::evidence::source::{self, EntryPoint, Python};
 use crate::evidence::{Kind, has_sign_in_argv, identify, may_gain_from_dependency};
 use crate::files::Root;
 use crate::model::{Argv, Opened, Pid, Position, Program, RunState, Runtime, Source, Uid, text};
 use crate::os::{System, users};
+
+const MAX_PYTHON_FOLDERS: usize = 8;
 
 #[derive(Debug)]
 pub struct Sighting {
@@ -105,8 +107,7 @@ impl Reader {
     fn entry_point(&self, program: &Program, pid: Option<Pid>) -> Option<EntryPoint> {
         let (launch, cwd) = (&program.launch, program.cwd.as_deref());
         let is_python = launch.runtime == Some(Runtime::Python);
-        let interpreter =
-            || text::absolute(cwd, text::as_path(program.argv.words.first()?)).filter(|_| is_python);
+        let python = || is_python.then(|| self.python(program, pid)).flatten();
         let may_serve = || {
             has_sign_in_argv(launch)
                 || match pid.and_then(|pid| self.system.stdin(pid)) {
@@ -118,13 +119,13 @@ impl Reader {
         };
         match launch.position {
             Position::Script if may_serve() => {
-                Some(EntryPoint::Script { path: program.location()?, interpreter: interpreter() })
+                Some(EntryPoint::Script { path: program.location()?, python: python() })
             }
             Position::Script => program.location().map(EntryPoint::Unopened),
             Position::Module if is_python && may_serve() => Some(EntryPoint::Module {
                 name: launch.name.clone(),
                 cwd: cwd?.to_owned(),
-                interpreter: interpreter()?,
+                python: python()?,
             }),
             Position::Binary
                 if launch.through.is_empty()
@@ -136,6 +137,19 @@ impl Reader {
             }
             _ => None,
         }
+    }
+
+    fn python(&self, program: &Program, pid: Option<Pid>) -> Option<Python> {
+        let absolute = |path: &[u8]| text::absolute(program.cwd.as_deref(), text::as_path(path));
+        let environ = pid.and_then(|pid| self.system.environ(pid)).unwrap_or_default();
+        let folders = environ
+            .get("PYTHONPATH")
+            .iter()
+            .flat_map(|list| list.split_str(":"))
+            .take(MAX_PYTHON_FOLDERS)
+            .filter_map(absolute)
+            .collect();
+        Some(Python { interpreter: absolute(program.argv.words.first()?)?, folders })
     }
 
     fn source(&self, root: Root, entry_point: EntryPoint) -> Arc<Source> {

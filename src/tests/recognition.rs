@@ -142,6 +142,7 @@ const LEADS: &[&str] = &[
     "docs-mcp crawl",
     "docs-mcp --db x.sqlite migrate",
     "docs-mcp --verbose crawl",
+    "docs-mcp --force reindex",
     "docs-mcp --setup",
     "docs-mcp --help",
     "docs-mcp server stop",
@@ -195,6 +196,8 @@ fn a_programs_files_speak_for_it() {
     let on_the_sdk = r#"{"name": "acme", "bin": "a.js", "dependencies": {"@modelcontextprotocol/sdk": "1"}}"#;
     let both = format!("{PYTHON_SERVER}from mcp import ClientSession\n");
     let huge = format!("{NODE_SERVER}{}", " ".repeat(3 << 20));
+    let guarded = format!("{PYTHON_SERVER}if __name__=='__main__':\n    main()\n");
+    let endless = format!("{NODE_SERVER}{}", "import './gone.js';\n".repeat(10_000));
     let over_http =
         "import { McpServer } from '@modelcontextprotocol/server';\nimport '@modelcontextprotocol/hono';";
     let client = "import { Client } from '@modelcontextprotocol/sdk/client/index.js';";
@@ -235,7 +238,19 @@ fn a_programs_files_speak_for_it() {
         (&[("sync_mcp.py", "import shutil")], "python3 -m sync_mcp", Lead),
         (&[("a.js", over_http)], "node a.js", Lead),
         (&[("a.js", &huge)], "node a.js", Nothing),
+        (&[("thermostat_mcp/__main__.py", "import spidev")], "python3 -m thermostat_mcp", Lead),
         // Through its own modules.
+        (&[("job.py", "from app import connect"), ("app.py", &guarded)], "python3 job.py", Lead),
+        (&[("job.py", "import app\napp.connect()"), ("app.py", &guarded)], "python3 job.py", Lead),
+        (&[("cli.py", "from app import main"), ("app.py", &guarded)], "python3 cli.py", Certain),
+        (&[("cli.py", "import app\napp.main()"), ("app.py", &guarded)], "python3 cli.py", Certain),
+        (
+            &[("w/__main__.py", PYTHON_SERVER), ("w/__init__.py", "from mcp import ClientSession")],
+            "python3 -m w",
+            Lead,
+        ),
+        (&[("a.js", "import '~/chat'; import './b.js'"), ("b.js", NODE_SERVER)], "node a.js", Lead),
+        (&[("a.js", &endless)], "node a.js", Lead),
         (
             &[
                 ("a.js", "require('./lib')"),
@@ -306,6 +321,9 @@ fn an_entry_covers_what_its_command_turns_into() {
         ("@/rig-1.2/bin/rig bridge", "java -cp @/other/lib/core.jar Main bridge", Nothing),
         ("@/rig-1.2/bin/rig", "java -jar @/rig-1.2/lib/rig.jar", Certain),
         ("@/rig-1.2/bin/rig", "java -jar @/rig-1.2/lib/backup.jar", Nothing),
+        ("@/rig-1.2/bin/rig", "java -jar @/rig-1.2/lib/ig.jar", Nothing),
+        ("@/rig-1.2/bin/rig -v", "@/rig-1.2/bin/backup -v", Nothing),
+        ("@/rig-1.2/bin/rig bridge", "@/rig-1.2/.venv/bin/pytest bridge", Nothing),
         ("@/usr/bin/rig bridge", "@/usr/bin/other bridge", Nothing),
         ("@/rig/bin/rig bridge", "@/rig/bin/other bridge", Nothing),
         ("npx rig bridge", "/n/node_modules/rig-linux-x64/engine bridge", Certain),

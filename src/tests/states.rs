@@ -11,6 +11,7 @@ type Shape = fn(&mut Fake, Pid) -> Pid;
 const ENTRIES: &str = r#"{"mcpServers": {
     "far": {"command": "ssh", "args": ["vm", "tool"]},
     "board": {"command": "board", "env": {"UI": "81"}},
+    "bridge": {"command": "mcp-remote", "args": ["http://localhost:83/mcp"]},
     "web": {"url": "http://localhost:82/mcp"}
 }}"#;
 const MCP_BROWSER: &str = "chrome --user-data-dir=/h/.cache/ms-playwright/mcp-chrome";
@@ -99,6 +100,7 @@ fn each_shape_has_its_state_and_reason() {
         ("orphaned", "nobody holds", |m, _| m.orphan("board").listens(80, None).pid),
         ("orphaned", "nobody holds", |m, _| m.orphan("board").env("UI", "81").listens(81, None).pid),
         ("suspect", "listens on port 80", |m, _| m.orphan("board").env("BIND", ":80").listens(80, None).pid),
+        ("suspect", "listens on port 83", |m, _| m.orphan("board").listens(83, None).pid),
         ("suspect", "listens on port 82", |m, _| m.orphan("board").listens(82, None).pid),
         ("zombie", "claude-code (3) must collect it", |m, host| m.serve(host, "a-mcp").zombie().pid),
     ];
@@ -129,8 +131,12 @@ fn a_descendant_goes_with_its_server_or_is_left_with_a_reason() {
         }),
         ("a-mcp", None, |m, server| m.serve(server, "chroma").session().listens(80, Some(server)).pid),
         ("a-mcp", None, |m, server| m.start(server, MCP_BROWSER).daemon().dials("/tmp/.X11-unix/X0").pid),
-        ("a-mcp", None, |m, server| m.start(server, "chrome").daemon().listens(9222, Some(server)).pid),
-        ("a-mcp", Some("persons_browser"), |m, server| m.start(server, "chrome").listens(9222, None).pid),
+        ("a-mcp", None, |m, server| {
+            m.start(server, "chrome --remote-debugging-port=9222").daemon().listens(9222, Some(server)).pid
+        }),
+        ("a-mcp", Some("persons_browser"), |m, server| {
+            m.start(server, "chrome").listens(9222, Some(server)).pid
+        }),
         ("a-mcp", Some("window"), |m, server| m.start(server, "scribble").dials("@/tmp/.X11-unix/X1").pid),
         ("a-mcp", Some("window"), |m, server| {
             m.start(server, "scribble").env("WAYLAND_DISPLAY", "d").dials("/run/d").pid

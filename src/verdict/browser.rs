@@ -60,12 +60,17 @@ fn is_driven(process: &Process, bonds: &Bonds, snapshot: &Snapshot) -> bool {
     }
 }
 
+/// An app that is built on a browser's engine may have a port of its own, which drives nothing.
 fn has_private_port(browser: &Process, bonds: &Bonds, snapshot: &Snapshot) -> bool {
-    browser.ends().any(|end| match snapshot.wires.socket(end) {
-        Some(Socket::Listener { address: Address::Port(_), clients }) => {
-            !clients.is_empty()
-                && clients.iter().all(|client| client.is_some_and(|client| bonds.holds(End::Socket(client))))
-        }
-        _ => false,
-    })
+    let is_debugged = browser.launch().args.iter().any(|arg| arg.contains_str("-remote-debugging-port"));
+    is_debugged
+        && browser.ends().any(|end| match snapshot.wires.socket(end) {
+            Some(Socket::Listener { address: Address::Port(_), clients }) => {
+                !clients.is_empty()
+                    && clients
+                        .iter()
+                        .all(|client| client.is_some_and(|client| bonds.holds(End::Socket(client))))
+            }
+            _ => false,
+        })
 }

@@ -73,13 +73,15 @@ pub fn outside_client(listeners: &[Listener]) -> Option<Reason> {
     listeners.iter().find(|listener| listener.has_outside_client)?.address.clone().map(Reason::OutsideClient)
 }
 
-/// Whether some host is set up to connect to it.
-pub fn is_in_a_url(address: &Address, snapshot: &Snapshot) -> bool {
-    snapshot
-        .declarations
-        .entries()
-        .filter_map(|entry| entry.url.as_ref())
-        .any(|url| names(url.as_bytes(), address))
+/// Whether some host is set up to connect to it, directly or through a bridge. A config that cannot be read may be.
+pub fn may_be_in_a_url(address: &Address, own: &[Arc<Entry>], snapshot: &Snapshot) -> bool {
+    let declarations = &snapshot.declarations;
+    let others = declarations.entries().filter(|entry| !own.iter().any(|own| Arc::ptr_eq(own, entry)));
+    let texts = others.flat_map(|entry| {
+        entry.url.iter().chain(&entry.words).chain(entry.env.iter().map(|(_, value)| value))
+    });
+    texts.filter(|text| text.contains("://")).any(|url| names(url.as_bytes(), address))
+        || declarations.configs.iter().any(|config| config.is_blank || !config.refusals.is_empty())
 }
 
 /// Whether this copy was given the address by something other than the entry, and so runs in another mode.

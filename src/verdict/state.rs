@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::host::is_reparented;
-use super::listeners::{Listener, is_given_beyond, is_in_a_url, outside_client};
+use super::listeners::{Listener, is_given_beyond, may_be_in_a_url, outside_client};
 use super::reason::{Hesitation, Proof, Reason};
 use super::transport::{self, Transport};
 use super::wire::Wire;
@@ -103,7 +103,8 @@ fn is_explained(listener: &Listener, address: &Address, facts: &Facts<'_>, snaps
         stdio_entries(facts).any(|entry| !is_servers_own || !is_given_beyond(entry, address, holder));
     let is_private = !is_servers_own && listener.has_inside_client;
     !may_be_http(facts, snapshot)
-        && (is_known_to_listen(facts) || ((by_entry || is_private) && !is_in_a_url(address, snapshot)))
+        && (is_known_to_listen(facts)
+            || ((by_entry || is_private) && !may_be_in_a_url(address, facts.entries, snapshot)))
 }
 
 fn may_be_http(facts: &Facts<'_>, snapshot: &Snapshot) -> bool {

@@ -100,7 +100,7 @@ fn the_init_of_a_nested_pid_namespace_is_a_service() {
         ]);
         assert_eq!(s.pid(&server), 1);
         let before = living();
-        s.sweep("", &[]).says("container's init");
+        s.sweep("--verbose", &[]).says("container's init");
         assert_eq!(living(), before);
     });
 }

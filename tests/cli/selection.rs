@@ -135,8 +135,8 @@ fn the_newest_copies_are_kept_for_each_host_directory_and_argument() {
         s.start(&host("codex", &[&oldest, &older, &others[0], &others[1], &others[2], &dead]));
         s.start(&host("codex", &[&copy()]));
         s.sweep("--keep-newest 1", &[&dead]);
-        s.run("list --check --max-copies 3").exited(3);
-        s.run("list --check --max-copies 4").exited(0);
+        s.run("list --check --max-copies 2").exited(3);
+        s.run("list --check --max-copies 3").exited(0);
         s.sweep("--keep-newest 1 --include-active --yes", &[&oldest, &older]);
     });
 }
