@@ -123,9 +123,6 @@ fn a_launchers_death_is_not_the_clients() {
         drop(ends);
         launcher.children[0].everyone().into_iter().for_each(|proc| s.await_death(proc));
         s.assert_ended(&[]);
-        drop(ends);
-        s.await_death(&launcher.children[0]);
-        s.assert_ended(&[&server]);
     });
 }
 
