@@ -169,6 +169,7 @@ pub const PAGES: &[Page] = &[
             "Use it as a server's command in a host's config. The server gets stdin and stdout directly. When its input \
              closes or its client dies, it has the linger time to exit. After that, on TERM, or when the server exits, \
              every descendant gets TERM and, after the grace period, KILL. What is the user's is left running.",
+            "A KILL of wrap or of its group loses nothing: a second process, the keeper, carries on.",
         ],
         examples: &[("As the command in a host's config", "mcpreap wrap --name git -- uvx mcp-server-git")],
         statuses: &[OF_COMMAND, OWN_ERROR, NOT_RUNNABLE, NOT_FOUND],
@@ -179,6 +180,8 @@ pub const PAGES: &[Page] = &[
             "Runs the command and adopts whatever it leaves behind. When the command ends, its servers have one grace \
              period to exit by themselves, and the leaked ones are then ended. Services, servers whose host lives on and \
              other leftovers are only named. It reports on stderr, and works as a container's PID 1.",
+            "TERM, or an INT that is not from the terminal, cancels the job. After such an INT, --report is written \
+             within 9 seconds.",
         ],
         examples: &[
             ("Fail a test run that leaks", "mcpreap run --check -- pytest"),
