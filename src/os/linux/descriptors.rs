@@ -34,9 +34,7 @@ fn opened(folder: &OwnedFd, number: i32) -> io::Result<Option<Opened>> {
     let link = path.to_str().unwrap_or_default();
     let inode = |kind: &str| link.strip_prefix(kind)?.strip_suffix(']')?.parse::<Handle>().ok();
     Ok(Some(if let Some(inode) = inode("pipe:[") {
-        // The link's own permission bits give the descriptor's access mode.
-        let mode = Mode::from_raw_mode(rustix::fs::statat(folder, &name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode);
-        let direction = if mode.contains(Mode::RUSR) { Direction::In } else { Direction::Out };
+        let direction = direction(folder, &name)?;
         // On Linux a pipe has one inode for both of its ends.
         Opened::End(End::Pipe { handle: inode, peer: inode, direction })
     } else if let Some(inode) = inode("socket:[") {
@@ -54,6 +52,23 @@ fn opened(folder: &OwnedFd, number: i32) -> io::Result<Option<Opened>> {
     } else {
         Opened::File(path)
     }))
+}
+
+/// The link's own permission bits give the descriptor's access mode, except on gVisor, which sets them all.
+fn direction(folder: &OwnedFd, name: &str) -> io::Result<Direction> {
+    let mode = Mode::from_raw_mode(rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode);
+    let reads = match (mode.contains(Mode::RUSR), mode.contains(Mode::WUSR)) {
+        (reads, writes) if reads != writes => reads,
+        _ => open_flags(folder, name)? & OFlags::ACCMODE != OFlags::WRONLY,
+    };
+    Ok(if reads { Direction::In } else { Direction::Out })
+}
+
+fn open_flags(folder: &OwnedFd, name: &str) -> io::Result<OFlags> {
+    let info = rustix::fs::openat(folder, format!("../fdinfo/{name}"), OFlags::CLOEXEC, Mode::empty())?;
+    let info = io::read_to_string(std::fs::File::from(info))?;
+    let octal = info.lines().find_map(|line| line.strip_prefix("flags:")).unwrap_or_default();
+    u32::from_str_radix(octal.trim(), 8).map(OFlags::from_bits_retain).map_err(io::Error::other)
 }
 
 fn is_fifo(folder: &OwnedFd, name: &str) -> bool {
@@ -77,4 +92,28 @@ pub fn probe_pipe(proc: &ProcDir, process_folder: &str, descriptor: &Descriptor)
     let mut polled = [PollFd::new(&pipe, PollFlags::empty())];
     rustix::event::poll(&mut polled, Some(&Timespec::default())).ok()?;
     Some(if polled[0].revents().contains(nobody_there) { Liveness::Dead } else { Liveness::Live })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    /// An ordinary link has every permission bit, as a descriptor's has on gVisor.
+    #[test]
+    fn fdinfo_gives_the_direction_that_a_link_does_not() {
+        let process = tempfile::tempdir().unwrap();
+        let at = |path: &str| process.path().join(path);
+        ["fd", "fdinfo"].iter().for_each(|folder| fs::create_dir(at(folder)).unwrap());
+        std::os::unix::fs::symlink("pipe:[7]", at("fd/1")).unwrap();
+        let folder = fs::File::open(at("fd")).unwrap().into();
+        for (flags, expected) in
+            [("02004000", Some(Direction::In)), ("02004001", Some(Direction::Out)), ("", None)]
+        {
+            fs::write(at("fdinfo/1"), format!("pos:\t0\nflags:\t{flags}\n")).unwrap();
+            let expected = expected.map(|direction| Opened::End(End::Pipe { handle: 7, peer: 7, direction }));
+            assert_eq!(opened(&folder, 1).ok().flatten(), expected);
+        }
+    }
 }

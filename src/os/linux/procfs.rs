@@ -237,6 +237,8 @@ fn parse_cgroup(line: &[u8]) -> Option<Cgroup> {
 
 fn parse_status(bytes: &[u8]) -> Status {
     let mut status = Status::default();
+    // gVisor, and Linux before 4.5, do not tell a process's own pages from those of its files.
+    let resident: &[u8] = if bytes.contains_str("\nRssAnon:") { b"RssAnon:" } else { b"VmRSS:" };
     for line in bytes.split(|&byte| byte == b'\n') {
         let numbers = |label: &[u8]| -> Option<Vec<u64>> {
             let values = std::str::from_utf8(line.strip_prefix(label)?).ok()?;
@@ -246,7 +248,7 @@ fn parse_status(bytes: &[u8]) -> Status {
             status.uid = Uid::try_from(*real).unwrap_or(Uid::MAX);
         } else if let Some([_, .., innermost]) = numbers(b"NSpid:").as_deref() {
             status.inner_pid = Pid::try_from(*innermost).ok();
-        } else if let Some([kibibytes]) = numbers(b"RssAnon:").or_else(|| numbers(b"VmSwap:")).as_deref() {
+        } else if let Some([kibibytes]) = numbers(resident).or_else(|| numbers(b"VmSwap:")).as_deref() {
             status.memory_bytes += kibibytes * 1024;
         }
     }
@@ -256,6 +258,12 @@ fn parse_status(bytes: &[u8]) -> Status {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn resident_memory_stands_in_only_where_anonymous_memory_is_not_told() {
+        assert_eq!(parse_status(b"VmRSS:\t 9 kB\nVmSwap:\t 2 kB\n").memory_bytes, 11 * 1024);
+        assert_eq!(parse_status(b"VmRSS:\t 9 kB\nRssAnon:\t 3 kB\n").memory_bytes, 3 * 1024);
+    }
 
     #[test]
     fn status_gives_real_uid_memory_and_innermost_pid() {
