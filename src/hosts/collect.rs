@@ -1,6 +1,5 @@
 //! Follows a config's key paths and includes to its entries.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,9 +10,9 @@ use super::document::{self, Syntax};
 use super::entry::{self, Entry};
 use super::origin::{Content, Origin};
 use super::site::below;
-use super::store::Store;
+use super::store::{ConfigFile, Store};
 use crate::config::{HostRule, Rules};
-use crate::files::Refusal;
+use crate::files::{MAX_NAMES, Refusal};
 use crate::model::Uid;
 use crate::model::text::{self, readable_path};
 use crate::os::users;
@@ -37,16 +36,23 @@ pub struct HostConfig {
 impl HostConfig {
     /// `None` if the file is not its user's to write, and so says nothing of that user's processes.
     pub fn load(origin: Arc<Origin>, store: &Store, rules: &Rules) -> Option<Self> {
-        let user = match origin.path().and_then(|path| path.metadata().ok()) {
-            Some(file) if file.is_file() => named_user(&origin, file.uid())?,
-            _ => origin.user,
-        };
+        let (keys, mut user, mut author, mut is_empty) = (all_keys(rules), origin.user, None, false);
         let document = match &origin.content {
             Content::Pending => return None,
-            Content::File(path) => store.document(path, &all_keys(rules)),
-            Content::Json(text) => document::parse(text, Syntax::Json, &all_keys(rules)).map(Arc::new),
+            Content::File(path) => {
+                let file = ConfigFile::open(path, None);
+                if let Some(author) = file.author {
+                    user = named_user(&origin, author)?;
+                }
+                (author, is_empty) = (file.author, file.is_empty());
+                file.document(store, &keys)
+            }
+            Content::TooMany(_) => {
+                Err(Refusal::new(format!("matches more than the limit of {MAX_NAMES} paths")))
+            }
+            Content::Json(text) => document::parse(text, Syntax::Json, &keys).map(Arc::new),
             Content::Toml(overrides) => document::toml_overrides(overrides).map(Arc::new),
-            Content::CommandLine(line) => Ok(Arc::new(json!({ USUAL_KEY: line }))),
+            Content::CommandLine(line) => document::command_line(line).map(Arc::new),
         };
         let document = match document {
             Ok(document) => document,
@@ -54,10 +60,9 @@ impl HostConfig {
         };
         let blank =
             Entry { origin: origin.clone(), user, project: origin.project.clone(), ..Entry::default() };
-        let is_blank = document.is_null()
-            || origin.path().and_then(|path| path.metadata().ok()).is_some_and(|file| file.len() == 0);
+        let is_blank = is_empty || document.is_null();
         let config = Self { origin, entries: Vec::new(), refusals: Vec::new(), is_blank };
-        let mut collector = Collector { store, rules, config, included: Vec::new() };
+        let mut collector = Collector { store, rules, keys: &keys, config, author, included: Vec::new() };
         collector.document(&document, blank);
         Some(collector.config)
     }
@@ -80,15 +85,31 @@ fn named_user(origin: &Origin, author: Uid) -> Option<Option<Uid>> {
     }
 }
 
-pub fn all_keys(rules: &Rules) -> Vec<&str> {
+/// Every key path that the collector may ask for. A file may also be one entry, or a map of entries.
+pub fn all_keys(rules: &Rules) -> Vec<String> {
     let of_hosts = rules.hosts.rows.iter().flat_map(|host| &host.keys).map(String::as_str);
-    of_hosts.chain([USUAL_KEY, INCLUDE_KEY, "name"]).collect()
+    let to_servers = of_hosts.chain([AGENTS_KEY]).map(|key| key.split('/').collect_vec());
+    let mut keys = Vec::new();
+    for steps in to_servers {
+        // An include may stand at any step, and its file then begins there.
+        for start in 0..steps.len() {
+            keys.push(steps[start..].join("/"));
+            keys.extend(
+                (start..steps.len()).map(|end| [&steps[start..end], &[INCLUDE_KEY]].concat().join("/")),
+            );
+        }
+    }
+    keys.extend(entry::FIELDS.iter().flat_map(|field| [field.to_string(), format!("{{name}}/{field}")]));
+    keys
 }
 
 struct Collector<'a> {
     store: &'a Store,
     rules: &'a Rules,
+    keys: &'a [String],
     config: HostConfig,
+    /// Who wrote the file that the collector is in.
+    author: Option<Uid>,
     included: Vec<(PathBuf, usize)>,
 }
 
@@ -225,21 +246,32 @@ impl Collector<'_> {
         let base = plugin.or(place.file.and_then(Path::parent));
         let references = reference.as_array().map_or(std::slice::from_ref(reference), Vec::as_slice);
         for path in references.iter().filter_map(|path| text::absolute(base, Path::new(path.as_str()?))) {
-            let is_strangers =
-                path.metadata().is_ok_and(|file| named_user(&origin, file.uid()) != Some(place.blank.user));
-            let is_known = self.included.contains(&(path.clone(), depth));
-            if is_strangers || is_known {
+            if self.included.contains(&(path.clone(), depth)) {
                 continue;
             }
             if self.included.len() >= MAX_INCLUDES {
                 let refusal = Refusal::new(format!("includes more than the limit of {MAX_INCLUDES} files"));
-                return self.config.refusals.push((origin.label.clone(), refusal));
+                return self.refuse(origin.label.clone(), refusal);
             }
             self.included.push((path.clone(), depth));
-            match self.store.document(&path, &all_keys(self.rules)) {
-                Ok(document) => visit(self, &document, Place { file: Some(&path), address: &[], ..place }),
-                Err(refusal) => self.config.refusals.push((readable_path(&path), refusal)),
+            let file = ConfigFile::open(&path, self.author);
+            if file.author.is_some_and(|author| named_user(&origin, author) != Some(place.blank.user)) {
+                continue;
             }
+            let includer = std::mem::replace(&mut self.author, file.author);
+            match file.document(self.store, self.keys) {
+                Ok(document) => visit(self, &document, Place { file: Some(&path), address: &[], ..place }),
+                Err(refusal) => self.refuse(readable_path(&path), refusal),
+            }
+            self.author = includer;
+        }
+    }
+
+    /// Several keys may lead to one fault.
+    fn refuse(&mut self, file: String, refusal: Refusal) {
+        let fault = (file, refusal);
+        if !self.config.refusals.contains(&fault) {
+            self.config.refusals.push(fault);
         }
     }
 }

@@ -1,26 +1,25 @@
 //! Turns a config in any syntax into one JSON tree. A parser's message may quote the file, and is never shown.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use jsonc_parser::errors::ParseErrorKind;
-use serde_json::value::RawValue;
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use serde_json::{Map, Value, json};
 use serde_saphyr::Error as YamlError;
 use serde_saphyr::budget::BudgetBreach;
 use toml_parser::lexer::TokenKind;
 
+use super::json;
 use crate::files::{self, Refusal};
 use crate::model::text;
 
 const JSON_LIMIT_MIB: u64 = 128;
 const OTHER_LIMIT_MIB: u64 = 4;
 const MAX_DEPTH: usize = 64;
-/// Above this size only the wanted keys of a JSON file are kept.
-const PRUNE_ABOVE: usize = 256 * 1024;
+const MAX_VALUES: usize = 250_000;
+const MAX_YAML_TEXT_MIB: usize = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Syntax {
     /// With comments, trailing commas and the rest of JSON5.
     Json,
@@ -33,8 +32,8 @@ pub enum Syntax {
 
 impl Syntax {
     pub fn of(path: &Path) -> Self {
-        match text::readable_path(path.file_name().unwrap_or_default()).rsplit('.').next().unwrap_or_default()
-        {
+        let name = text::readable_path(path.file_name().unwrap_or_default()).to_ascii_lowercase();
+        match name.rsplit('.').next().unwrap_or_default() {
             "json" | "jsonc" | "json5" | "code-workspace" => Self::Json,
             "toml" => Self::Toml,
             "yaml" | "yml" => Self::Yaml,
@@ -65,18 +64,17 @@ impl Syntax {
 }
 
 /// `keys` are all the key paths that anyone will ask this document for.
-pub fn read(path: &Path, keys: &[&str]) -> Result<Value, Refusal> {
-    let syntax = Syntax::of(path);
-    parse(&files::read_text(path, syntax.limit_mib())?, syntax, keys)
-}
-
-pub fn parse(text: &str, syntax: Syntax, keys: &[&str]) -> Result<Value, Refusal> {
-    let document = match syntax.settled(text) {
-        Syntax::Json => json(&without_lone_surrogates(text), keys)?,
-        Syntax::Toml => toml(text)?,
-        Syntax::Yaml | Syntax::Unknown => yaml(text)?,
-        Syntax::FrontMatter => yaml(front_matter(text))?,
-        Syntax::Crushrc => crushrc(text),
+pub fn parse<'a>(text: impl Into<Cow<'a, str>>, syntax: Syntax, keys: &[String]) -> Result<Value, Refusal> {
+    let text = text.into();
+    let document = match syntax.settled(&text) {
+        Syntax::Json => json::parse(text, keys, MAX_VALUES).map_err(json_refusal)?,
+        Syntax::Toml => toml(&text)?,
+        Syntax::Yaml | Syntax::Unknown => yaml(&text)?,
+        // Null stands for a file that may be half saved. Prose with no servers is not one.
+        Syntax::FrontMatter if text.starts_with("---") && !text.contains("\n---") => Value::Null,
+        Syntax::FrontMatter if front_matter(&text).is_empty() => json!({}),
+        Syntax::FrontMatter => yaml(front_matter(&text))?,
+        Syntax::Crushrc => crushrc(&text),
     };
     if is_deeper_than(&document, MAX_DEPTH) {
         return Err(Refusal::new(too_deep()));
@@ -97,61 +95,17 @@ fn too_deep() -> String {
     format!("is nested deeper than the limit of {MAX_DEPTH}")
 }
 
-fn json(text: &str, keys: &[&str]) -> Result<Value, Refusal> {
-    if text.len() > PRUNE_ABOVE {
-        let paths: Vec<Vec<&str>> = keys.iter().map(|key| key.split('/').collect()).collect();
-        if let Some(document) = pruned(text, &paths.iter().map(Vec::as_slice).collect::<Vec<_>>()) {
-            return Ok(document);
-        }
-    }
-    jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default()).map_err(|error| {
-        let is_too_deep = matches!(error.kind(), ParseErrorKind::NestingDepthExceeded);
-        Refusal {
-            line: Some(error.line_display()),
-            why: if is_too_deep { too_deep() } else { "is not valid JSON".to_owned() },
-        }
-    })
+fn too_many_values() -> String {
+    format!("holds more than the limit of {MAX_VALUES} values")
 }
 
-/// JavaScript writes half a surrogate pair for an emoji that was cut, and the parsers refuse that.
-/// Its replacement is as long, so every offset stays.
-pub fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
-    const ESCAPE: usize = r"\uXXXX".len();
-    let unit = |at: usize| u16::from_str_radix(text.get(at..at + ESCAPE)?.strip_prefix(r"\u")?, 16).ok();
-    let (mut mended, mut done) = (Cow::Borrowed(text), 0);
-    for (at, _) in text.match_indices('\\') {
-        if at < done {
-            continue;
-        }
-        done = at + r"\\".len();
-        match unit(at) {
-            Some(0xd800..0xdc00) if matches!(unit(at + ESCAPE), Some(0xdc00..0xe000)) => {
-                done = at + 2 * ESCAPE
-            }
-            Some(0xd800..0xe000) => mended.to_mut().replace_range(at..at + ESCAPE, r"\ufffd"),
-            _ => {}
-        }
-    }
-    mended
-}
-
-/// Skips the tens of megabytes of history beside the servers without building them. Strict JSON only.
-fn pruned(text: &str, paths: &[&[&str]]) -> Option<Value> {
-    if paths.iter().any(|path| path.is_empty()) || !text.trim_start().starts_with('{') {
-        return serde_json::from_str(text).ok();
-    }
-    let mut kept = Map::new();
-    for (key, raw) in serde_json::from_str::<BTreeMap<String, &RawValue>>(text).ok()? {
-        let wanted = paths.iter().filter_map(|path| path.split_first());
-        let below: Vec<&[&str]> = wanted
-            .filter(|(step, _)| **step == key || step.starts_with('{'))
-            .map(|(_, below)| below)
-            .collect();
-        if !below.is_empty() {
-            kept.insert(key, pruned(raw.get(), &below)?);
-        }
-    }
-    Some(kept.into())
+fn json_refusal(error: ParseError) -> Refusal {
+    let why = match error.kind() {
+        ParseErrorKind::NestingDepthExceeded => too_deep(),
+        _ if json::has_too_many_values(&error) => too_many_values(),
+        _ => "is not valid JSON".to_owned(),
+    };
+    Refusal { line: Some(error.line_display()), why }
 }
 
 fn toml(text: &str) -> Result<Value, Refusal> {
@@ -181,7 +135,19 @@ pub fn toml_overrides(overrides: &[String]) -> Result<Value, Refusal> {
         let (key, value) = given.split_once('=')?;
         [given.clone(), format!("{key}={}", json!(value))].into_iter().find(|line| toml(line).is_ok())
     };
-    parse(&overrides.iter().filter_map(line).collect::<Vec<_>>().join("\n"), Syntax::Toml, &[])
+    parse(overrides.iter().filter_map(line).collect::<Vec<_>>().join("\n"), Syntax::Toml, &[])
+}
+
+/// goose's `[NAME:][VARIABLE=VALUE]... COMMAND [ARGUMENT]...`.
+pub fn command_line(line: &str) -> Result<Value, Refusal> {
+    let is_name =
+        |name: &str| name.len() > 1 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let named = line.split_once(':').filter(|(name, rest)| is_name(name) && !rest.starts_with("//"));
+    let (name, line) = named.unwrap_or(("mcp", line));
+    let words = shlex::split(line).ok_or(Refusal::new("has a quote that is not closed"))?;
+    let env: Vec<(&str, &str)> = words.iter().map_while(|word| word.split_once('=')).collect();
+    let command = Some(&words[env.len()..]).filter(|command| !command.is_empty());
+    Ok(json!({"mcpServers": {name: {"command": command, "env": Value::from_iter(env)}}}))
 }
 
 fn yaml(text: &str) -> Result<Value, Refusal> {
@@ -192,7 +158,15 @@ fn yaml(text: &str) -> Result<Value, Refusal> {
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         with_snippet: false,
-        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+        budget: serde_saphyr::budget! {
+            enforce_alias_anchor_ratio: false,
+            max_depth: MAX_DEPTH,
+            max_nodes: MAX_VALUES,
+            max_aliases: MAX_VALUES,
+            max_anchors: MAX_VALUES,
+            max_merge_keys: MAX_VALUES,
+            max_total_scalar_bytes: MAX_YAML_TEXT_MIB << 20,
+        },
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| Refusal {
         line: error.location().and_then(|location| usize::try_from(location.line()).ok()),
@@ -203,12 +177,13 @@ fn yaml(text: &str) -> Result<Value, Refusal> {
 fn yaml_fault(error: &YamlError) -> String {
     match error {
         YamlError::AliasError { error, .. } => yaml_fault(error),
-        YamlError::Budget { breach: BudgetBreach::Depth { .. }, .. } => too_deep(),
-        YamlError::Budget { .. }
-        | YamlError::AliasReplayLimitExceeded { .. }
-        | YamlError::AliasExpansionLimitExceeded { .. }
-        | YamlError::AliasReplayStackDepthExceeded { .. } => {
-            "expands to more aliases or nodes than the limit".to_owned()
+        YamlError::Budget { breach: BudgetBreach::Depth { .. }, .. }
+        | YamlError::AliasReplayStackDepthExceeded { .. } => too_deep(),
+        YamlError::Budget { breach: BudgetBreach::ScalarBytes { .. }, .. } => {
+            format!("holds more than the limit of {MAX_YAML_TEXT_MIB} MiB of text, with its aliases expanded")
+        }
+        YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => {
+            too_many_values() + ", with its aliases expanded"
         }
         _ => "is not valid YAML".to_owned(),
     }
@@ -243,19 +218,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_large_file_keeps_only_the_wanted_keys() {
-        let history = "x".repeat(PRUNE_ABOVE);
-        let text = format!(
-            r#"{{"projects": {{"/p": {{"history": ["{history}\ud83d"], "mcpServers": {{"a": 1}}}}}}}}"#
-        );
-        let document = parse(&text, Syntax::Json, &["projects/{project}/mcpServers"]).unwrap();
-        assert_eq!(document, json!({"projects": {"/p": {"mcpServers": {"a": 1}}}}));
-    }
-
-    #[test]
-    fn only_half_a_surrogate_pair_is_replaced() {
-        let document = parse(r#"["\ud83d", "\ud83d\ude00", "\ude00\ud83dx", "\\ud83d"]"#, Syntax::Json, &[]);
-        assert_eq!(document.unwrap(), json!(["\u{fffd}", "😀", "\u{fffd}\u{fffd}x", r"\ud83d"]));
+    fn an_extension_in_capitals_names_the_same_syntax() {
+        assert_eq!(Syntax::of(Path::new("AGENT.MD")), Syntax::FrontMatter);
     }
 
     #[test]

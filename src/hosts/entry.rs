@@ -14,6 +14,30 @@ use crate::argv;
 use crate::config::Rules;
 use crate::model::{Argv, Launch, Uid};
 
+/// The keys of an entry that are read here. A JSON file with no wrapper key keeps no others.
+pub const FIELDS: &[&str] = &[
+    "name",
+    "type",
+    "command",
+    "cmd",
+    "args",
+    "cwd",
+    "workingDirectory",
+    "env",
+    "environment",
+    "envs",
+    "disabled",
+    "enabled",
+    "remote",
+    "transport",
+    "config",
+    "platform_overrides",
+    "url",
+    "httpUrl",
+    "serverUrl",
+    "uri",
+];
+
 /// Reads the environment of a process.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Option<Pattern>;
 

@@ -27,6 +27,8 @@ pub enum Content {
     #[default]
     Pending,
     File(PathBuf),
+    /// A template that matches more paths than are searched.
+    TooMany(PathBuf),
     Json(String),
     /// `key=value` overrides.
     Toml(Vec<String>),

@@ -1,14 +1,18 @@
 //! Finds the configs that are at the hosts' path templates.
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
-use super::origin::{Origin, Plugin};
+use itertools::Itertools;
+
+use super::origin::{Content, Origin, Plugin};
 use super::pattern::{Pattern, Piece};
 use crate::config::Rules;
 use crate::files;
 use crate::model::Glob;
 use crate::model::text::readable_path;
 
+const ANY_DEPTH: &str = "**";
 const PLUGIN_FILES: &str = ".mcp.json mcp.json .claude-plugin/plugin.json .codex-plugin/plugin.json \
     .cursor-plugin/plugin.json plugin.json gemini-extension.json qwen-extension.json manifest.json";
 
@@ -42,7 +46,7 @@ impl Search {
             Self::Known(origin) => vec![origin.clone()],
             Self::Files { base, template, is_plugin: false, origin } => configs_at(base, template, origin),
             Self::Files { base, template, is_plugin: true, origin } => {
-                find(base, template).iter().flat_map(|folder| in_plugin(folder, template, origin)).collect()
+                each_found(base, template, origin, |folder| in_plugin(&folder, template, origin))
             }
             Self::Project { root, origin } => in_project(root, origin, rules),
         }
@@ -82,26 +86,61 @@ fn in_project(root: &Path, origin: &Origin, rules: &Rules) -> Vec<Origin> {
 }
 
 fn configs_at(base: &Path, template: &str, origin: &Origin) -> Vec<Origin> {
-    find(base, template).into_iter().map(|path| origin.found_at(path)).collect()
+    each_found(base, template, origin, |path| vec![origin.found_at(path)])
 }
 
-/// What exists at `template` below `base`. A broken link exists, so that it gets its warning.
-fn find(base: &Path, template: &str) -> Vec<PathBuf> {
+fn each_found(
+    base: &Path,
+    template: &str,
+    origin: &Origin,
+    at: impl Fn(PathBuf) -> Vec<Origin>,
+) -> Vec<Origin> {
+    let Some(paths) = find(base, template) else {
+        let place = base.join(template);
+        return vec![Origin {
+            label: readable_path(&place),
+            content: Content::TooMany(place),
+            ..origin.clone()
+        }];
+    };
+    paths.into_iter().flat_map(at).collect()
+}
+
+/// What exists at `template` below `base`, or `None` if that is too much.
+/// A broken link exists, so that it gets its warning.
+fn find(base: &Path, template: &str) -> Option<Vec<PathBuf>> {
     let mut paths = vec![base.to_owned()];
     for step in template.split('/').filter(|step| !step.is_empty()) {
         let glob = Glob::new(if step.starts_with('{') { "*" } else { step });
-        if glob.is_literal() {
+        if step == ANY_DEPTH {
+            add_folders_below(&mut paths);
+        } else if glob.is_literal() {
             paths.iter_mut().for_each(|path| if step == ".." { _ = path.pop() } else { path.push(step) });
         } else {
-            paths = paths.iter().flat_map(|folder| matching(folder, &glob)).collect();
+            let entries = paths.iter().flat_map(|folder| visible_in(folder));
+            let matching = entries.filter(|entry| glob.matches(&readable_path(entry.file_name())));
+            paths = matching.map(|entry| entry.path()).take(files::MAX_NAMES + 1).sorted_unstable().collect();
+        }
+        if paths.len() > files::MAX_NAMES {
+            return None;
         }
     }
     paths.retain(|path| path.symlink_metadata().is_ok());
-    paths
+    Some(paths)
 }
 
-fn matching(folder: &Path, glob: &Glob) -> Vec<PathBuf> {
-    let mut names = files::list(folder);
-    names.retain(|name| glob.matches(&readable_path(name)) && !name.as_encoded_bytes().starts_with(b"."));
-    names.iter().map(|name| folder.join(name)).collect()
+/// Follows no links, which may loop, and stops just past the limit.
+fn add_folders_below(folders: &mut Vec<PathBuf>) {
+    let mut next = 0;
+    while next < folders.len() && folders.len() <= files::MAX_NAMES {
+        let below =
+            visible_in(&folders[next]).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.extend(below.map(|entry| entry.path()).take(files::MAX_NAMES));
+        next += 1;
+    }
+}
+
+fn visible_in(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
 }

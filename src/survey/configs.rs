@@ -41,7 +41,7 @@ impl Loader {
                 .iter()
                 .filter_map(|signature| Successor::of(signature, &reader.rules))
                 .collect_vec();
-            let recorded = ledger::read(origin, reader.system.as_ref(), &reader.rules).unwrap_or_default();
+            let recorded = ledger::read(origin, reader.system.as_ref(), &reader.rules);
             Some((config, signatures, successors, recorded))
         });
         for (origin, answer) in origins.into_iter().zip(loaded) {
@@ -49,7 +49,10 @@ impl Loader {
                 Some(Some((config, signatures, successors, recorded))) => {
                     declarations.add(config, signatures);
                     declarations.successors.extend(successors);
-                    declarations.recorded.extend(recorded);
+                    match recorded {
+                        Ok(recorded) => declarations.recorded.extend(recorded),
+                        Err(warning) => self.warnings.push(warning),
+                    }
                 }
                 Some(None) => {}
                 None => declarations

@@ -1,5 +1,7 @@
 //! Hosts' configs as people really save them, and files that must be refused.
 
+use std::io::Write;
+
 use serde_json::json;
 
 use crate::json::column;
@@ -100,7 +102,7 @@ fn hostile_files_are_refused_by_name() {
             (".qwen", "128 MiB"),
             (".lmstudio", "deeper"),
             (".codex", "deeper"),
-            (".hermes", "aliases"),
+            (".hermes", "250000 values, with its aliases"),
         ] {
             assert!(
                 warnings.lines().any(|line| line.contains(file) && line.contains(why)),
@@ -118,5 +120,92 @@ fn a_claude_json_of_tens_of_megabytes_works() {
         let servers = [piped("tool"), piped("tool")];
         s.orphan(&servers.each_ref());
         s.sweep("--server foo", &servers.each_ref());
+    });
+}
+
+#[test]
+fn a_file_reads_the_same_at_any_size() {
+    scene(|s| {
+        for history in [String::new(), "x".repeat(1 << 20)] {
+            let entry = "{command: 'tool', args: [80,]}";
+            for servers in [format!("mcpServers: {{a: {entry}}}"), format!("a: {entry}")] {
+                let text = format!("{{history: [\"{history}\\ud83d\"], // note\n{servers}}}");
+                assert_eq!(commands(s, &s.file("mcp.json", text)), [json!(["tool", "80"])]);
+            }
+        }
+    });
+}
+
+/// The most memory that any command so far has held, in KiB.
+fn peak_memory() -> i64 {
+    nix::sys::resource::getrusage(nix::sys::resource::UsageWho::RUSAGE_CHILDREN).unwrap().max_rss()
+}
+
+#[test]
+fn a_huge_file_is_held_once_even_if_it_is_cut_short() {
+    const MIB: usize = 40;
+    scene(|s| {
+        let prompt = format!(r#"{{"display": "{}\ud83d", "pasted": {{}}}},"#, "é".repeat(100));
+        let mut file = std::fs::File::create(s.file(".claude.json", "")).unwrap();
+        write!(file, r#"{{"mcpServers": {{"foo": {{"command": "tool"}}}}, "history": ["#).unwrap();
+        (0..(MIB << 20) / prompt.len()).for_each(|_| file.write_all(prompt.as_bytes()).unwrap());
+        s.run("--no-config configs").exited(0);
+        let allowed = peak_memory() + (MIB as i64 * 1024) * 3 / 2;
+
+        let within_a_character = file.metadata().unwrap().len() - 30;
+        write!(file, "0]}}").unwrap();
+        assert_eq!(s.run("configs").says("foo").err, "");
+        file.set_len(within_a_character).unwrap();
+        assert_eq!(s.run("list").says(".claude.json:1: is not valid JSON").err.lines().count(), 1);
+        assert!(peak_memory() < allowed, "{} KiB", peak_memory());
+    });
+}
+
+#[test]
+fn the_65th_include_is_refused_once() {
+    scene(|s| {
+        let part = |n| s.file(&format!("{n}.json"), json!({format!("s{n}"): {"command": "x"}}).to_string());
+        let including = |count| {
+            let parts: Vec<_> = (0..count).map(part).collect();
+            let servers = json!({"$include": parts});
+            s.file("all.json", json!({"mcpServers": servers, "mcp": {"servers": servers}}).to_string())
+        };
+        assert_eq!(commands(s, &including(64)).len(), 64);
+        including(65);
+        let output = s.run("list --host-config all.json").says("includes more than the limit of 64 files");
+        assert_eq!(output.err.lines().count(), 1);
+    });
+}
+
+#[test]
+fn the_other_limits_name_themselves() {
+    scene(|s| {
+        s.file(".claude.json", format!(r#"{{"mcpServers": [{}]}}"#, "0,".repeat(250_000)));
+        s.file(
+            ".config/goose/config.yaml",
+            format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(65)),
+        );
+        s.file(".hermes/config.yaml", "model: x");
+        s.file(".hermes/spawn-ledger.json", " ".repeat(5 << 20));
+        (0..=4096).for_each(|n| _ = s.file(&format!(".claude/agents/{n}.md"), ""));
+        s.run("list")
+            .says(".claude.json:1: holds more than the limit of 250000 values")
+            .says("holds more than the limit of 64 MiB of text")
+            .says("spawn-ledger.json: is larger than the limit of 4 MiB")
+            .says("*.md: matches more than the limit of 4096 paths");
+    });
+}
+
+#[test]
+fn only_an_unfinished_agent_is_taken_for_a_file_being_saved() {
+    scene(|s| {
+        s.file(".kiro/agents/prompts/review.md", "Review the change.\n");
+        let server = s.memory();
+        s.orphan(&[&server]);
+        s.file(".kiro/agents/dev.md", "---\nmcpServ");
+        s.run("sweep --exclude other");
+        s.assert_ended(&[]);
+        s.file(".kiro/agents/dev.md", "---\nmodel: x\n---\n");
+        s.sweep("--exclude other", &[&server]);
     });
 }

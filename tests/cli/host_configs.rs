@@ -189,6 +189,27 @@ const CASES: &[[&str; 5]] = &[
         "go run ./todo",
         "todo",
     ],
+    [
+        "kiro",
+        ".kiro/agents/team/backend/dev.md",
+        "---\ndescription: Backend\nmcpServers:\n  tables:\n    command: tablectl\n---\nYou write queries.\n",
+        "tablectl",
+        "tables",
+    ],
+    [
+        "kiro",
+        "app/.kiro/agents/team/ops.json",
+        r#"{"mcpServers": {"pager": {"command": "pagectl"}}}"#,
+        "pagectl",
+        "pager",
+    ],
+    [
+        "vscode",
+        ".vscode/agent-plugins/github.com/acme/market/plugins/charts/.mcp.json",
+        r#"{"mcpServers": {"charts": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/main.js"]}}}"#,
+        "node HOME/.vscode/agent-plugins/github.com/acme/market/plugins/charts/main.js",
+        "charts",
+    ],
 ];
 
 #[test]
@@ -229,5 +250,31 @@ fn any_of_these_files_can_be_given_by_path() {
             let names = crate::json::column(&configs["configs"][0]["servers"], "name");
             assert!(names.contains(&name.rsplit(':').next().unwrap().into()), "{file}: {names:?}");
         }
+    });
+}
+
+#[test]
+fn vscodes_variable_and_flag_lead_to_its_plugins() {
+    scene(|s| {
+        s.file("a/github.com/acme/one/.mcp.json", r#"{"by-variable": {"command": "x"}}"#);
+        s.file("b/github.com/acme/two/ref_main/.mcp.json", r#"{"by-flag": {"command": "y"}}"#);
+        s.run("configs").never_says("by-");
+        s.start(
+            &host("code --agent-plugins-dir b", &[])
+                .within(&s.home)
+                .env("VSCODE_AGENT_PLUGINS", s.home.join("a")),
+        );
+        s.run("configs").says("by-variable").says("by-flag");
+    });
+}
+
+#[test]
+fn gooses_extension_may_begin_with_a_name_and_variables() {
+    scene(|s| {
+        let (plain, named) = (piped("tides --zone=cet"), piped("winds"));
+        let line = r#"goose session --with-extension 'A=1 B="x y" tides --zone=cet' --with-extension 'air:C=2 winds'"#;
+        s.start(&host(line, &[&plain, &named]));
+        assert_eq!(s.row(&plain)["declared_by"], serde_json::json!(["goose"]));
+        assert_eq!(s.row(&named)["name"], "air");
     });
 }

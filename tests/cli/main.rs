@@ -14,6 +14,7 @@ mod host_configs;
 mod isolation_faults;
 mod json;
 mod leaks;
+mod links;
 mod naming;
 mod output;
 mod own_config;

@@ -1,44 +1,47 @@
 //! A config as it was read, so that it can be replaced with nothing but its text changed.
 
-use std::fs::Metadata;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::files::{Refusal, decode, draft_beside, read_start};
+use rustix::fs::{Access, AtFlags, Mode};
+
+use crate::files::{Refusal, RegularFile, Replacement, Route, decode};
 use crate::os::users;
 
 pub struct Original {
     pub text: String,
     /// With its links followed, which stay as they are.
-    path: PathBuf,
+    route: Route,
     bytes: Vec<u8>,
+    limit_mib: u64,
 }
 
 impl Original {
     pub const CHANGED: &str = "was changed by another program meanwhile";
 
     /// Refuses a file that could not be replaced faithfully.
-    pub fn read(given: &Path, limit_mib: u64, may_be_anothers: bool) -> Result<Self, Refusal> {
-        let path = given.canonicalize()?;
-        let (file, own_uid) = (path.metadata()?, users::own_uid());
-        let is_strangers_link =
-            |link: Metadata| link.is_symlink() && ![0, own_uid, file.uid()].contains(&link.uid());
-        let may_write = |path: &Path| rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
-        let bytes = read_start(&path, limit_mib << 20)?;
-        let text = decode(&bytes);
-        let fault = if file.uid() != own_uid && !may_be_anothers {
+    pub fn read(path: &Path, limit_mib: u64, may_be_anothers: bool) -> Result<Self, Refusal> {
+        let route = Route::to(path)?;
+        let opened = RegularFile::open(&route)?;
+        let (bytes, file) = (opened.bytes(limit_mib)?, opened.metadata);
+        let text = decode(&bytes[..], bytes.len())?;
+        let may_write = |name: &Path| {
+            rustix::fs::accessat(&route.folder, name, Access::WRITE_OK, AtFlags::empty()).is_ok()
+        };
+        let fault = if file.uid() != users::own_uid() && !may_be_anothers {
             "belongs to another user"
-        } else if given.ancestors().flat_map(Path::symlink_metadata).any(is_strangers_link) {
+        } else if route.guides.iter().any(|&guide| guide != file.uid()) {
             "is reached through another user's symbolic link"
-        } else if file.permissions().readonly() || !path.ancestors().take(2).all(may_write) {
+        } else if file.permissions().readonly() || !may_write(route.name.as_ref()) || !may_write(".".as_ref())
+        {
             "is read-only, or its folder is"
         } else if file.nlink() > 1 {
             "has hard links, which replacing it would break"
         } else if encode_like(&bytes, &text) != bytes {
             "is not valid UTF-8 or UTF-16"
         } else {
-            return Ok(Self { text, path, bytes });
+            return Ok(Self { text, route, bytes, limit_mib });
         };
         Err(Refusal::new(fault))
     }
@@ -46,19 +49,21 @@ impl Original {
     pub fn replace(&self, text: &str) -> Result<(), Refusal> {
         let failed = |error: io::Error| Refusal::new(format!("cannot be written: {}", error.kind()));
         let draft = self.draft(text).map_err(failed)?;
-        if read_start(&self.path, self.bytes.len() as u64 + 1).ok().as_ref() != Some(&self.bytes) {
+        let now = RegularFile::open(&self.route).and_then(|file| file.bytes(self.limit_mib));
+        if now.ok().as_ref() != Some(&self.bytes) {
             return Err(Refusal::new(Self::CHANGED));
         }
-        draft.persist(&self.path).map(drop).map_err(|error| failed(error.error))
+        draft.put_in_place().map_err(failed)
     }
 
     /// It starts out private, since the text may hold secrets.
-    fn draft(&self, text: &str) -> io::Result<tempfile::NamedTempFile> {
-        let (file, mut draft) = (self.path.metadata()?, draft_beside(&self.path, 0o600)?);
-        draft.write_all(&encode_like(&self.bytes, text))?;
-        std::os::unix::fs::fchown(draft.as_file(), Some(file.uid()), Some(file.gid()))?;
-        draft.as_file().set_permissions(file.permissions())?;
-        draft.as_file().sync_all()?;
+    fn draft(&self, text: &str) -> io::Result<Replacement<'_>> {
+        let model = RegularFile::open(&self.route)?.metadata;
+        let mut draft = Replacement::create(&self.route, Mode::RUSR | Mode::WUSR)?;
+        draft.file.write_all(&encode_like(&self.bytes, text))?;
+        std::os::unix::fs::fchown(&draft.file, Some(model.uid()), Some(model.gid()))?;
+        draft.file.set_permissions(model.permissions())?;
+        draft.file.sync_all()?;
         Ok(draft)
     }
 }

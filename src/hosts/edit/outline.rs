@@ -12,6 +12,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::hosts::document::{self, Syntax};
+use crate::hosts::json::without_lone_surrogates;
 
 const MERGE_KEY: &str = "<<";
 
@@ -40,7 +41,7 @@ impl Outline {
     pub fn parse(text: &str, syntax: Syntax) -> Option<Rc<Self>> {
         match syntax {
             Syntax::Json => {
-                let text = document::without_lone_surrogates(text);
+                let text = without_lone_surrogates(text.into());
                 let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
                 Some(json(&parsed.ok()?.value?))
             }

@@ -1,0 +1,15 @@
+//! Files that other people control, read and written, often as root.
+
+mod read;
+mod refusal;
+mod root;
+mod route;
+mod write;
+
+pub use self::read::{MAX_NAMES, RegularFile, decode, line_at, list, open_regular, read_text};
+pub use self::refusal::Refusal;
+pub use self::root::Root;
+pub use self::route::Route;
+#[cfg(target_os = "linux")]
+pub use self::write::check_writable;
+pub use self::write::{Replacement, write_atomically};
