@@ -6,3 +6,4 @@ mod shell;
 mod specifier;
 
 pub use self::launch::parse;
+pub use self::specifier::package_name;

@@ -5,10 +5,11 @@ use anyhow::Result;
 use super::args::{CheckArgs, ListArgs, TreeArgs};
 use super::context::Context;
 use super::reply::Reply;
-use crate::plan::{Include, Mandate, Plan, Policy};
+use crate::plan::{HostPid, Include, Mandate, Plan, Policy, Selection};
 use crate::report::json::Json;
 use crate::report::rows::{Listing, Sort};
 use crate::report::{self, Style, notes, summary};
+use crate::verdict::Verdicts;
 
 type Draw = fn(&Listing<'_>, Option<Sort>, &Style) -> String;
 
@@ -21,8 +22,15 @@ pub fn tree(context: Context, args: TreeArgs) -> Result<Reply> {
 }
 
 fn show(mut context: Context, args: TreeArgs, check: &CheckArgs, draw: Draw) -> Result<Reply> {
-    let selection = args.selection.resolve(context.system(), context.global.backend())?;
-    let (verdicts, selected) = context.select(&selection)?;
+    let mut selection = args.selection.resolve(context.system(), context.global.backend())?;
+    let (mut verdicts, mut selected) = context.select(&selection)?;
+    if names_only_hosts(&selection, &verdicts) {
+        selection.host_pids.extend(std::mem::take(&mut selection.pids).into_iter().map(HostPid::Given));
+        for option in context.style.repeated.iter_mut().filter(|word| *word == "--pid") {
+            "--host-pid".clone_into(option);
+        }
+        (verdicts, selected) = context.select(&selection)?;
+    }
     let (style, snapshot) = (&context.style, &verdicts.snapshot);
     let plan = Plan::new(
         &verdicts,
@@ -49,4 +57,10 @@ fn show(mut context: Context, args: TreeArgs, check: &CheckArgs, draw: Draw) -> 
         exit: context.check(check, false, &selection, &selected, &verdicts),
         ..context.reply(&verdicts, text, document)?
     })
+}
+
+/// Someone who looks at a host's PID wants to see its servers. A sweep is never widened in this way.
+fn names_only_hosts(selection: &Selection, verdicts: &Verdicts) -> bool {
+    let is_host = |pid| verdicts.hosted.contains_key(pid) && verdicts.server_of(*pid).is_none();
+    !selection.pids.is_empty() && selection.host_pids.is_empty() && selection.pids.iter().all(is_host)
 }

@@ -36,10 +36,12 @@ pub fn run(global: &Global, style: &Style, args: &WrapArgs) -> Result<Exit> {
         // The client learns of the server's end from EOF, which our copies of its output would hold back.
         keeper.release_output();
         match end_tree(&keeper, config, sources, timing, started) {
-            Ok((plan, _)) if plan.doomed.is_empty() => await_protected(&mut keeper, cause),
             Ok((plan, ending)) => {
                 let account = Account { plan: &plan, ending: Some(&ending), style };
                 text = if style.verbose { account.doomed() } else { account.failures() };
+                if !plan.targets().any(|target| Some(target.pid()) == keeper.child()) {
+                    await_protected(&mut keeper, cause);
+                }
                 keeper.collect();
             }
             Err(error) => {

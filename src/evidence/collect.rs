@@ -48,6 +48,11 @@ pub fn evidence_of(program: &Program, rules: &Rules) -> Evidence {
         }
         witnesses.extend(by_files(program));
     }
+    // A client's name and arguments are about the servers that it starts.
+    let imports = program.source.imports;
+    if imports.client && imports.server.is_none() && !imports.is_cut_short {
+        witnesses.retain(|witness| !matches!(witness, Witness::Hint(_)));
+    }
     let subcommand =
         subcommand.map(String::as_str).filter(|found| begins_with(&arguments.operands, found, rules));
     let mut doubts = arguments.doubts(subcommand, launch, &rows, rules);

@@ -5,12 +5,15 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::planner::Plan;
 use super::policy::{Mandate, Policy};
 use super::selection::Selection;
+use crate::argv::package_name;
 use crate::evidence::Kind;
+use crate::model::text::readable;
 use crate::model::{Process, ProcessId};
 use crate::verdict::{Server, TreeWalk, Verdicts};
 
@@ -67,7 +70,9 @@ impl Supervised {
         let server = verdicts.server_of(self.own.pid());
         let chain = server.iter().flat_map(|server| &server.chain).filter(|_| child.is_some());
         let certain = chain.chain(child).map(|link| link.id()).collect();
-        let walk = self.walk(certain, server.is_some_and(|server| server.walk.runs_commands));
+        let runs_commands =
+            server.is_some_and(|server| server.walk.runs_commands) || self.names_a_command_runner();
+        let walk = self.walk(certain, runs_commands);
         let mut plan =
             Plan::new(verdicts, &[], Policy::new(Mandate::Wrap, &Selection::default(), &verdicts.snapshot));
         plan.add_supervised(self.own.pid(), walk, verdicts);
@@ -86,6 +91,15 @@ impl Supervised {
             TreeWalk { roots, certain, spared, terminal, input, runs_commands, ..TreeWalk::default() };
         walk.bonds.add_ends(&self.own);
         walk
+    }
+
+    /// Behind a gateway, such a server may have exited by now. What it ran is the user's all the same.
+    fn names_a_command_runner(&self) -> bool {
+        let servers = &self.verdicts.snapshot.rules.servers;
+        let words = self.own.launch().args.iter().flat_map(|arg| arg.fields_with(char::is_whitespace));
+        words
+            .map(|word| package_name(&readable(word)))
+            .any(|name| servers.named(&name).any(|rule| rule.runs_commands))
     }
 
     /// A job that was started inside tmux and then detached is adopted by the supervisor, and is still the user's.

@@ -80,7 +80,7 @@ fn cells_of(
         !scopes.is_empty() && group.and_then(|hosted| hosts::shared_profile(hosted)).is_none()
     });
     let remarks = [
-        server.is_in_deleted_folder().then(|| "directory deleted".to_owned()),
+        server.is_in_deleted_folder().then(|| "dir deleted".to_owned()),
         scopes.map(|scopes| style.text(&scopes.join(" or "))),
     ];
     [

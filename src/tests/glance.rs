@@ -26,7 +26,7 @@ fn sessions_are_told_apart_and_the_parts_add_up() {
         "claude-code (4) in /srv/shop on pts/1, stopped: 1 server, 5.0M",
     ];
     assert_eq!(headings, expected, "{list}");
-    assert!(list.contains("4 servers (4 processes, 29M)") && list.contains("directory deleted"), "{list}");
+    assert!(list.contains("4 servers (4 processes, 29M)") && list.contains("dir deleted"), "{list}");
     assert!(lab.run("list --sort memory").starts_with("SERVER   STATE     PID  HOST"));
 }
 
@@ -88,4 +88,15 @@ fn a_misspelt_host_or_scope_gets_near_names() {
     lab.machine.start(wrap, "tool");
     assert!(lab.run("list --scope wrok").contains("Did you mean work?"));
     assert!(lab.run("list --host hermse").contains("Did you mean hermes"));
+}
+
+#[test]
+fn a_hosts_pid_shows_its_servers_and_sweeps_none() {
+    let mut lab = Lab::new();
+    let host = lab.machine.start(INIT, "claude").daemon().pid;
+    lab.machine.serve(host, "a-mcp");
+    lab.machine.orphan("b-mcp");
+    let tree = lab.run(&format!("tree {host}"));
+    assert!(tree.contains("a-mcp") && !tree.contains("b-mcp"), "{tree}");
+    assert!(lab.targets(&format!("{host} --include-active")).is_empty());
 }

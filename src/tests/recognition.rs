@@ -227,7 +227,7 @@ fn a_programs_files_speak_for_it() {
         (&[("package.json", on_the_sdk), ("a.js", "")], "node a.js mcp", Certain),
         (&[("package.json", on_the_sdk), ("a.js", "")], "node a.js --mcp", Certain),
         (&[("package.json", on_the_sdk), ("a.js", "")], "node a.js serve", Lead),
-        (&[("package.json", on_the_sdk), ("a.js", client)], "node a.js mcp", Lead),
+        (&[("package.json", on_the_sdk), ("a.js", client)], "node a.js mcp", Nothing),
         (&[("package.json", on_the_sdk), ("build-mcp.js", "")], "node build-mcp.js", Lead),
         (&[("package.json", "{"), ("a.js", NODE_SERVER)], "node a.js", Lead),
         (&[stub, entry_points, metadata], "v/bin/python v/bin/mcp-notes", Certain),

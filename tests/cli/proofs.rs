@@ -175,3 +175,40 @@ fn a_log_in_the_default_home_settles_no_profile() {
         s.sweep("--scope default --include-active --yes", &[]).says("fits several profiles");
     });
 }
+
+#[test]
+fn a_server_that_may_be_protected_still_gets_its_clients_term() {
+    scene(|s| {
+        s.file(".config/mcpreap/config.toml", "protect = ['billing']");
+        s.file(".claude.json", "");
+        let server = process("opaque");
+        let wrap = s.supervisor("wrap --linger 100", &server);
+        let _ends = s.start(&wrap);
+        signal(s.pid(&wrap), nix::sys::signal::Signal::SIGTERM);
+        assert_eq!(s.await_exit(&wrap), 143);
+        s.assert_ended(&[&server]);
+    });
+}
+
+#[test]
+fn wrap_leaves_what_a_command_runner_behind_a_gateway_has_started() {
+    scene(|s| {
+        let job = daemon("make");
+        let gateway = process("opaque").above(&[&job]).habit(Habit::ExitsOnCue(0));
+        let line = format!("exec {}", s.shell_line(&gateway));
+        let script = s.file("gateway", &line);
+        let wrap = real([
+            MCPREAP,
+            "wrap",
+            "--",
+            "sh",
+            script.to_str().unwrap(),
+            "npx @wonderwhy-er/desktop-commander@1",
+        ]);
+        let wrap = wrap.wire(Wire::Pipes).above(&[&gateway]);
+        let _ends = s.start(&wrap);
+        signal(s.pid(&gateway), nix::sys::signal::Signal::SIGUSR1);
+        assert_eq!(s.await_exit(&wrap), 0);
+        s.assert_ended_alone(&[&gateway]);
+    });
+}
