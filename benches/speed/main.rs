@@ -2,6 +2,10 @@
 //! all parts, and `cargo bench -- list` one of them. It measures, and never fails on a figure.
 
 #[cfg(target_os = "linux")]
+mod growth;
+#[cfg(target_os = "linux")]
+mod measure;
+#[cfg(target_os = "linux")]
 mod parts;
 #[cfg(target_os = "linux")]
 #[path = "../../tests/support/mod.rs"]

@@ -2,40 +2,28 @@
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
-use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
+use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::Signal;
 
+use crate::growth::{checkouts, clients};
+use crate::measure::*;
 use crate::support::*;
 
 type Part = (&'static str, fn(&Stage));
 
-pub const ALL: [Part; 5] =
-    [("list", list), ("crowded", crowded), ("sweep", sweep), ("wrap", wrap), ("watch", watch)];
-
-fn milliseconds(work: impl FnOnce()) -> f64 {
-    let start = Instant::now();
-    work();
-    start.elapsed().as_secs_f64() * 1000.0
-}
-
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
-}
-
-fn run_quietly(command: &mut Command) {
-    assert!(command.stdout(Stdio::null()).status().expect("the command runs").success(), "{command:?}");
-}
-
-/// The median time of each command. They take turns, so that all meet the same machine.
-fn race<const N: usize>(runs: usize, mut commands: [Command; N]) -> [f64; N] {
-    let rounds: Vec<[f64; N]> =
-        (0..runs).map(|_| commands.each_mut().map(|command| milliseconds(|| run_quietly(command)))).collect();
-    std::array::from_fn(|index| median(rounds.iter().map(|round| round[index]).collect()))
-}
+pub const ALL: [Part; 8] = [
+    ("empty", empty),
+    ("list", list),
+    ("crowded", crowded),
+    ("checkouts", checkouts),
+    ("clients", clients),
+    ("sweep", sweep),
+    ("wrap", wrap),
+    ("watch", watch),
+];
 
 fn plain(line: &str) -> Command {
     let argv = words(line);
@@ -85,6 +73,12 @@ fn fill_to(s: &Stage, total: usize) {
     std::thread::sleep(Duration::from_millis(1100));
 }
 
+fn empty(s: &Stage) {
+    fill_to(s, 0);
+    let [list, version] = race(201, [s.command("list"), s.command("--version")]);
+    println!("list, no servers: {list:.2} ms; --version: {version:.2} ms; {:.2} ms more", list - version);
+}
+
 /// One server for each hundred processes.
 fn list(s: &Stage) {
     let mut servers = 0;
@@ -113,8 +107,7 @@ fn list_against_pgrep(s: &Stage, total: usize, servers: usize) {
 }
 
 fn sweep(s: &Stage) {
-    let most = getrlimit(Resource::RLIMIT_NOFILE).expect("the limit is known").1;
-    setrlimit(Resource::RLIMIT_NOFILE, most, most).expect("the limit can be raised");
+    allow_most_descriptors();
     let leak = |trees: &[Proc]| -> Vec<i32> {
         trees.chunks(100).for_each(|some| s.orphan(&some.iter().collect::<Vec<_>>()));
         std::thread::sleep(Duration::from_millis(1100));

@@ -1,6 +1,7 @@
 //! Every server that the hosts' configs declare, indexed so that any process can be looked up.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,25 +9,27 @@ use itertools::Itertools;
 
 use super::collect::HostConfig;
 use super::entry::Entry;
+use super::index::PlaceIndex;
 use super::ledger::Recorded;
-use super::matching::{Fit, fit};
+use super::matching::{Fit, fit, paths_compared, places_required};
 use super::signature::{Signature, key};
-use super::successor::Successor;
+use super::successor::{Successor, home_names};
 use crate::config::Rules;
-use crate::model::{Position, Process, Program, Uid, text};
+use crate::model::{Pid, Position, Process, ProcessId, Program, Uid, text};
 
 #[derive(Debug, Default)]
 pub struct Declarations {
     pub configs: Vec<HostConfig>,
     /// Where a config was looked for in vain.
     pub absent: Vec<PathBuf>,
-    pub recorded: Vec<Recorded>,
-    pub successors: Vec<Successor>,
-    signatures: Vec<Signature>,
-    by_key: HashMap<String, Vec<usize>>,
-    /// Signatures whose program's name is itself a placeholder.
-    keyless: Vec<usize>,
+    /// The host that has recorded each process, by the author of its ledger.
+    recorded: HashMap<(ProcessId, Uid), String>,
+    successors: PlaceIndex<Successor>,
+    signatures: PlaceIndex<Signature>,
 }
+
+/// The key of the signatures whose program's name is itself a placeholder. No other key has a slash.
+const ANY_NAME: &str = "/";
 
 impl Declarations {
     pub fn add(&mut self, config: HostConfig, signatures: Vec<Signature>) {
@@ -34,15 +37,24 @@ impl Declarations {
         for signature in
             signatures.into_iter().filter(|signature| signature.launch.position != Position::Nothing)
         {
-            let index = self.signatures.len();
-            if signature.name.is_wild() {
-                self.keyless.push(index);
-            }
-            for key in signature.keys() {
-                self.by_key.entry(key).or_default().push(index);
-            }
-            self.signatures.push(signature);
+            let mut keys = signature.keys().map(OsString::from).collect_vec();
+            keys.extend(signature.name.is_wild().then(|| ANY_NAME.into()));
+            let places = places_required(&signature);
+            self.signatures.add(signature, keys, &places);
         }
+    }
+
+    pub fn add_successor(&mut self, successor: Successor) {
+        let (home, project) = (successor.home_name(), Vec::from_iter(successor.project_required().cloned()));
+        self.successors.add(successor, vec![home], &project);
+    }
+
+    pub fn add_recorded(&mut self, row: Recorded) {
+        self.recorded.entry((row.process, row.author)).or_insert(row.host);
+    }
+
+    pub fn recorded_pids(&self) -> Vec<Pid> {
+        self.recorded.keys().map(|(process, _)| process.pid).collect()
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
@@ -51,21 +63,21 @@ impl Declarations {
 
     /// Cheap, and never wrong when it says no.
     pub fn may_declare(&self, program: &Program) -> bool {
-        (!self.by_key.is_empty() && keys_of(program).any(|key| self.by_key.contains_key(&key)))
-            || self.successors.iter().any(|successor| successor.is_home_of(program))
+        let is_named = |key: OsString| self.signatures.named(&key).next().is_some();
+        let is_at =
+            |home: &OsString| self.successors.named(home).any(|successor| successor.is_home_of(program));
+        keys_of(program).any(is_named) || home_names(program).iter().any(is_at)
     }
 
     /// An entry whose command has turned into this process.
     pub fn turning_into(&self, process: &Process) -> Option<&Arc<Entry>> {
-        self.successors.iter().find(|successor| successor.fits(process)).map(|successor| &successor.entry)
+        let mut near = self.successors.near(&home_names(&process.program), process.program.cwd.as_slice());
+        near.find(|successor| successor.fits(process)).map(|successor| &successor.entry)
     }
 
     /// The host whose ledger has this very process.
     pub fn recording(&self, process: &Process) -> Option<&String> {
-        let mut recorded = self.recorded.iter();
-        recorded
-            .find(|row| row.process == process.id() && row.author == process.status.uid)
-            .map(|row| &row.host)
+        self.recorded.get(&(process.id(), process.status.uid))
     }
 
     /// An entry that is sure enough of this process to make a server of it.
@@ -101,7 +113,8 @@ impl Declarations {
 
     /// The entries of this user that run one of these packages or programs.
     pub fn running_any_of(&self, programs: &[String], user: Uid) -> impl Iterator<Item = &Arc<Entry>> {
-        let running = self.signatures.iter().filter(|signature| programs.contains(&signature.launch.name));
+        let running =
+            self.signatures.items.iter().filter(|signature| programs.contains(&signature.launch.name));
         running.map(|signature| &signature.entry).filter(move |entry| entry.applies_to(user))
     }
 
@@ -111,10 +124,9 @@ impl Declarations {
         host_cwd: Option<&Path>,
         rules: &Rules,
     ) -> impl Iterator<Item = (Fit, &'a Arc<Entry>)> {
-        let keyed = keys_of(&process.program).filter_map(|key| self.by_key.get(&key)).flatten();
-        let signatures =
-            keyed.chain(&self.keyless).sorted_unstable().dedup().map(|&index| &self.signatures[index]);
-        signatures
+        let keys = keys_of(&process.program).chain([ANY_NAME.into()]).collect_vec();
+        self.signatures
+            .near(&keys, &paths_compared(process, host_cwd))
             .filter_map(move |signature| Some((fit(signature, process, host_cwd, rules)?, &signature.entry)))
     }
 }
@@ -124,8 +136,11 @@ fn has_variables_of(process: &Process, entry: &Entry) -> bool {
     literal.all(|(name, value)| process.variable(name).is_some_and(|own| own == value))
 }
 
-fn keys_of(program: &Program) -> impl Iterator<Item = String> {
+fn keys_of(program: &Program) -> impl Iterator<Item = OsString> {
     let file = program.source.path.as_ref().map(text::readable_path);
     let package = program.source.package().or(program.launch.installed_package());
-    [Some(key(&program.launch.name)), file.as_deref().map(key), package.map(key)].into_iter().flatten()
+    [Some(key(&program.launch.name)), file.as_deref().map(key), package.map(key)]
+        .into_iter()
+        .flatten()
+        .map(OsString::from)
 }

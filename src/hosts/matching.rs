@@ -3,7 +3,7 @@
 //! An entry may *name* a server that is already recognised on looser evidence than it needs to
 //! *make* a server of an unknown program.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use itertools::Itertools;
@@ -35,9 +35,7 @@ const BY_NAME_ONLY: ProgramFit = ProgramFit { fit: Fit::Loose, is_placed: false 
 pub fn fit(signature: &Signature, process: &Process, host_cwd: Option<&Path>, rules: &Rules) -> Option<Fit> {
     signature.entry.applies_to(process.status.uid).then_some(())?;
     let as_it_stands = fit_once(signature, process, host_cwd, rules);
-    let has_placeholder =
-        signature.words.iter().chain(&signature.entry.cwd).any(|word| word.contains(['$', '{']));
-    if as_it_stands == Some(Fit::Exact) || !has_placeholder {
+    if as_it_stands == Some(Fit::Exact) || !signature.takes_variables {
         return as_it_stands;
     }
     let variables = |name: &str| match name {
@@ -45,6 +43,26 @@ pub fn fit(signature: &Signature, process: &Process, host_cwd: Option<&Path>, ru
         _ => process.variable(name).map(Pattern::literal),
     };
     as_it_stands.max(fit_once(&signature.with_variables(&variables, rules), process, host_cwd, rules))
+}
+
+/// It fits only a process that has one of its `paths_compared` at or below one of these. Empty if it may fit anywhere.
+pub fn places_required(signature: &Signature) -> Vec<PathBuf> {
+    let own = if signature.launch.is_located() { &signature.paths } else { &signature.dirs };
+    if signature.takes_variables || own.iter().any(Pattern::is_wild) {
+        return Vec::new();
+    }
+    if own.is_empty() && venv_of(signature).is_none() {
+        return Vec::from_iter(signature.entry.project.clone());
+    }
+    own.iter().filter_map(|place| place.path_for(b"")).collect()
+}
+
+/// Every path that `fit` compares with a signature's places.
+pub fn paths_compared(process: &Process, host_cwd: Option<&Path>) -> Vec<PathBuf> {
+    let program = &process.program;
+    let files = [program.location(), program.source.path.clone(), process.exe.clone()];
+    let folders = [program.folder(), program.cwd.clone(), host_cwd.map(Path::to_owned)];
+    files.into_iter().chain(folders).flatten().collect()
 }
 
 fn fit_once(signature: &Signature, process: &Process, host_cwd: Option<&Path>, rules: &Rules) -> Option<Fit> {
@@ -139,8 +157,13 @@ fn is_placed(signature: &Signature, program: &Program) -> bool {
         Some(dir) => dir.is_resolved(),
         None => signature.entry.project.is_some() && signature.entry.project == program.cwd,
     };
-    let venv = signature.words.first().filter(|word| word.contains("venv/"));
-    in_its_folder || venv.is_some_and(|venv| program.argv.words.first().is_some_and(|first| first == venv))
+    in_its_folder
+        || venv_of(signature)
+            .is_some_and(|venv| program.argv.words.first().is_some_and(|first| first == venv))
+}
+
+fn venv_of(signature: &Signature) -> Option<&String> {
+    signature.words.first().filter(|word| word.contains("venv/"))
 }
 
 /// A task, a local module or a build tool is another program in every folder.

@@ -9,6 +9,7 @@ mod declarations;
 mod document;
 pub mod edit;
 mod entry;
+mod index;
 pub mod ledger;
 mod matching;
 mod origin;

@@ -1,5 +1,6 @@
 //! What the process of an entry would look like. The entry goes through the same parser as a live argv.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
@@ -29,6 +30,8 @@ pub struct Signature {
     /// The program's absolute path, if it has one, in the same two forms.
     pub paths: Vec<Pattern>,
     pub args: Vec<Pattern>,
+    /// It has a placeholder that only a process can fill.
+    pub takes_variables: bool,
 }
 
 impl Signature {
@@ -63,6 +66,12 @@ impl Signature {
         variables: Variables<'_>,
         rules: &Rules,
     ) -> Self {
+        let was_asked = Cell::new(false);
+        let variables = &|name: &str| {
+            was_asked.set(true);
+            variables(name)
+        };
+        let has_placeholder = words.iter().chain(&entry.cwd).any(|word| word.contains(['$', '{']));
         let launch = parse(words.iter().map(|word| entry.resolve(word, variables)), rules);
         let plugin = entry.origin.plugin.as_ref().map(|plugin| plugin.any_version.clone());
         let root = plugin.clone().or(entry.project.as_deref().map(Pattern::of_path));
@@ -78,6 +87,7 @@ impl Signature {
             dirs: Vec::from_iter(dir.or(plugin.filter(|_| depends_on_folder))),
             paths: Vec::from_iter(path.filter(|_| launch.is_located())),
             args: wild_arguments(&words, &launch, rules),
+            takes_variables: has_placeholder && was_asked.get(),
             words,
             task_dir,
             launch,

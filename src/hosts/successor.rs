@@ -1,5 +1,6 @@
 //! What an entry's command may turn into: a program of its package, of its installation or built from its project.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -45,6 +46,18 @@ impl Successor {
         Some(Self { entry, home, args: signature.args.clone() })
     }
 
+    pub fn home_name(&self) -> OsString {
+        match &self.home {
+            Home::Package(package) => package.into(),
+            Home::Installation(folder, _) | Home::Build(folder, _) => folder_name(folder),
+        }
+    }
+
+    /// The folder that its process must run in or below.
+    pub fn project_required(&self) -> Option<&PathBuf> {
+        self.entry.project.as_ref().filter(|_| matches!(self.home, Home::Package(_)))
+    }
+
     /// Whether the program lies where this one would, whatever its arguments.
     pub fn is_home_of(&self, program: &Program) -> bool {
         files_of(program).iter().any(|file| self.holds(file, program))
@@ -54,14 +67,12 @@ impl Successor {
         let program = &process.program;
         let given: Vec<&BString> = compared_arguments(&program.launch).collect();
         let is_in_project = self
-            .entry
-            .project
-            .as_ref()
+            .project_required()
             .is_none_or(|root| program.cwd.as_ref().is_some_and(|cwd| cwd.starts_with(root)));
         self.entry.applies_to(process.status.uid)
             && !program.in_container
             && !program.argv.retitled
-            && (is_in_project || !matches!(self.home, Home::Package(_)))
+            && is_in_project
             && given.len() == self.args.len()
             && self.args.iter().zip(given).all(|(wanted, given)| wanted.matches(given))
             && self.is_home_of(program)
@@ -79,7 +90,7 @@ impl Successor {
                     && normal(package).contains(&normal(&file_name));
                 (has_telling_argument || is_native_twin)
                     && !is_another_command
-                    && is_in_package(file, package)
+                    && packages_of(file).any(|own| own == package.as_bytes())
             }
             Home::Installation(folder, script) => {
                 file.starts_with(folder) && (has_telling_argument || script.contains(&file_name))
@@ -91,12 +102,27 @@ impl Successor {
     }
 }
 
-fn is_in_package(file: &Path, package: &str) -> bool {
-    let below = as_word(file)
-        .rsplit_once_str("node_modules/")
-        .and_then(|(_, below)| below.strip_prefix(package.as_bytes()));
-    below
-        .is_some_and(|rest| ["/", "-linux-", "-darwin-"].iter().any(|next| rest.starts_with(next.as_bytes())))
+/// Has the `home_name` of every successor that `is_home_of` it.
+pub fn home_names(program: &Program) -> Vec<OsString> {
+    let mut names = Vec::new();
+    for file in files_of(program) {
+        names.extend(packages_of(&file).map(|package| as_path(package).into()));
+        names.extend(file.ancestors().map(folder_name));
+    }
+    names
+}
+
+/// One spelling for all paths that are equal.
+fn folder_name(folder: &Path) -> OsString {
+    PathBuf::from_iter(folder).into()
+}
+
+/// The packages that a file may belong to.
+fn packages_of(file: &Path) -> impl Iterator<Item = &[u8]> {
+    let below = as_word(file).rsplit_once_str("node_modules/").map_or(&[][..], |(_, below)| below);
+    let ends_a_name =
+        |rest: &[u8]| ["/", "-linux-", "-darwin-"].iter().any(|next| rest.starts_with(next.as_bytes()));
+    (0..below.len()).filter(move |&end| ends_a_name(&below[end..])).map(|end| &below[..end])
 }
 
 /// The program itself, or for a JVM its class path.

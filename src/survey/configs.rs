@@ -48,8 +48,8 @@ impl Loader {
             match answer {
                 Some(Some((config, signatures, successors, recorded))) => {
                     declarations.add(config, signatures);
-                    declarations.successors.extend(successors);
-                    declarations.recorded.extend(recorded);
+                    successors.into_iter().for_each(|successor| declarations.add_successor(successor));
+                    recorded.into_iter().for_each(|row| declarations.add_recorded(row));
                 }
                 Some(None) => {}
                 None => declarations

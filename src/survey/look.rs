@@ -75,8 +75,7 @@ impl<'a> Look<'a> {
             }
         }
         if self.request.extent == Extent::Machine {
-            self.candidates
-                .extend(self.listed(&declarations.recorded.iter().map(|row| row.process.pid).collect_vec()));
+            self.candidates.extend(self.listed(&declarations.recorded_pids()));
         }
         let mut described = self.listed(&self.request.pids);
         described.extend(self.candidates.iter().chain(&self.reader.system.vantage().own_pid));

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 
 use bstr::BString;
+use itertools::Itertools;
 use procfs::net::{TcpNetEntries, TcpNetEntry, TcpState, UnixNetEntries, UnixState as TableState};
 use procfs::{FromBufRead, FromBufReadSI};
 
@@ -19,24 +20,40 @@ pub fn describe(proc: &ProcDir, holders: &HashMap<Handle, (Pid, i32)>) -> HashMa
     let diag = UnixDiag::open().ok();
     let dump = diag.as_ref().and_then(|diag| diag.all().ok()).unwrap_or_default();
     let unix: HashMap<Handle, &UnixSocket> = dump.iter().map(|socket| (socket.inode, socket)).collect();
+    let accepted = accepted_by_name(&unix);
     let mut namespaces: HashMap<Option<(u64, u64)>, Option<Tables>> = HashMap::new();
+    let mut namespace_of = HashMap::new();
     for (&inode, &(pid, number)) in holders {
-        let socket = if let Some(socket) = unix.get(&inode) {
-            describe_unix(socket, &unix)
-        } else if let Some(socket) = diag.as_ref().and_then(|diag| diag.one(inode)) {
-            describe_unix(&socket, &unix)
-        } else {
-            let tables = namespaces.entry(proc.identity(&format!("{pid}/ns/net"))).or_default();
-            if tables.is_none() {
-                *tables = Tables::read(proc, pid);
-            }
-            tables.as_ref().map_or(Some(Socket::Unreadable), |tables| {
-                tables.describe(inode).or_else(|| opaque(pid, number))
-            })
+        if let Some(socket) = unix.get(&inode) {
+            described.extend(describe_unix(socket, &unix, &accepted).map(|socket| (inode, socket)));
+            continue;
+        }
+        let namespace = *namespace_of.entry(pid).or_insert_with(|| proc.identity(&format!("{pid}/ns/net")));
+        let tables = namespaces.entry(namespace).or_default();
+        if tables.is_none() {
+            *tables = Tables::read(proc, pid);
+        }
+        let is_tcp = tables.as_ref().is_some_and(|tables| tables.tcp_by_inode.contains_key(&inode));
+        let skipped_by_dump = diag.as_ref().filter(|_| !is_tcp).and_then(|diag| diag.one(inode));
+        let socket = match (skipped_by_dump, tables) {
+            (Some(socket), _) => describe_unix(&socket, &unix, &accepted),
+            (None, Some(tables)) => tables.describe(inode).or_else(|| opaque(pid, number)),
+            (None, None) => Some(Socket::Unreadable),
         };
         described.extend(socket.map(|socket| (inode, socket)));
     }
     described
+}
+
+/// The peers of the connected sockets that carry each name.
+type Accepted<'a> = HashMap<&'a Option<BString>, Vec<Option<Handle>>>;
+
+fn accepted_by_name<'a>(all: &HashMap<Handle, &'a UnixSocket>) -> Accepted<'a> {
+    let peers = all.values().filter_map(|socket| match socket.state {
+        UnixState::Connected { peer: Some(peer), .. } => Some((&socket.name, Some(peer))),
+        _ => None,
+    });
+    peers.into_group_map()
 }
 
 /// A socket that no table has is a closed connection or a datagram's, unless it is a Unix socket from elsewhere.
@@ -47,20 +64,18 @@ fn opaque(pid: Pid, number: i32) -> Option<Socket> {
     (answer.is_err() || protocol.starts_with(b"UNIX")).then_some(Socket::Opaque)
 }
 
-fn describe_unix(socket: &UnixSocket, all: &HashMap<Handle, &UnixSocket>) -> Option<Socket> {
+fn describe_unix(
+    socket: &UnixSocket,
+    all: &HashMap<Handle, &UnixSocket>,
+    accepted: &Accepted<'_>,
+) -> Option<Socket> {
     match socket.state {
         UnixState::Connected { peer, can_receive, can_send } => {
             let dialled = peer.and_then(|peer| all.get(&peer)).and_then(|peer| peer.name.clone());
             Some(Socket::Stream { peer, can_receive, can_send, dialled })
         }
         UnixState::Listening { queued_clients } => {
-            let accepted = all.values().filter(|other| other.name == socket.name);
-            let mut clients: Vec<Option<Handle>> = accepted
-                .filter_map(|other| match other.state {
-                    UnixState::Connected { peer: Some(peer), .. } => Some(Some(peer)),
-                    _ => None,
-                })
-                .collect();
+            let mut clients = accepted.get(&socket.name).cloned().unwrap_or_default();
             clients.extend((queued_clients > 0).then_some(None));
             Some(Socket::Listener {
                 address: Address::Path(socket.name.clone().unwrap_or_default()),
@@ -75,6 +90,9 @@ fn describe_unix(socket: &UnixSocket, all: &HashMap<Handle, &UnixSocket>) -> Opt
 struct Tables {
     tcp: Vec<TcpNetEntry>,
     tcp_by_inode: HashMap<Handle, usize>,
+    tcp_by_port: HashMap<u16, Vec<usize>>,
+    /// The first socket with this local and this remote address.
+    tcp_by_ends: HashMap<(SocketAddr, SocketAddr), Handle>,
     /// Unix sockets with a name, and whether each is connected.
     named_unix: HashMap<Handle, (BString, bool)>,
 }
@@ -103,7 +121,11 @@ impl Tables {
             })
             .collect();
         let tcp_by_inode = tcp.iter().enumerate().map(|(index, entry)| (entry.inode, index)).collect();
-        Some(Self { tcp, tcp_by_inode, named_unix })
+        let tcp_by_port =
+            tcp.iter().enumerate().map(|(index, entry)| (entry.local_address.port(), index)).into_group_map();
+        let ends = |entry: &TcpNetEntry| (canonical(entry.local_address), canonical(entry.remote_address));
+        let tcp_by_ends = tcp.iter().rev().map(|entry| (ends(entry), entry.inode)).collect();
+        Some(Self { tcp, tcp_by_inode, tcp_by_port, tcp_by_ends, named_unix })
     }
 
     fn describe(&self, inode: Handle) -> Option<Socket> {
@@ -123,29 +145,27 @@ impl Tables {
     }
 
     fn clients_of(&self, listener: SocketAddr) -> Vec<Option<Handle>> {
-        let same = |a: SocketAddr, b: SocketAddr| {
-            a.port() == b.port() && a.ip().to_canonical() == b.ip().to_canonical()
-        };
-        let accepted = self.tcp.iter().filter(|entry| {
-            entry.local_address.port() == listener.port()
-                && (listener.ip().is_unspecified() || same(entry.local_address, listener))
+        let on_its_port =
+            self.tcp_by_port.get(&listener.port()).into_iter().flatten().map(|&index| &self.tcp[index]);
+        let accepted = on_its_port.filter(|entry| {
+            listener.ip().is_unspecified() || canonical(entry.local_address) == canonical(listener)
         });
         accepted
             .filter_map(|entry| {
-                let is_reverse = |other: &&TcpNetEntry| {
-                    same(other.local_address, entry.remote_address)
-                        && same(other.remote_address, entry.local_address)
-                };
-                let client = || {
-                    self.tcp.iter().find(is_reverse).map(|client| client.inode).filter(|&inode| inode != 0)
-                };
+                let reverse = (canonical(entry.remote_address), canonical(entry.local_address));
+                let client = self.tcp_by_ends.get(&reverse).copied().filter(|&inode| inode != 0);
                 match entry.state {
-                    TcpState::Established | TcpState::SynRecv => Some(client()),
+                    TcpState::Established | TcpState::SynRecv => Some(client),
                     // A client that has only finished sending still waits for its answer.
-                    TcpState::CloseWait => client().map(Some),
+                    TcpState::CloseWait => client.map(Some),
                     _ => None,
                 }
             })
             .collect()
     }
+}
+
+/// A socket for both versions of IP shows an IPv4 peer by a mapped address.
+fn canonical(address: SocketAddr) -> SocketAddr {
+    SocketAddr::new(address.ip().to_canonical(), address.port())
 }

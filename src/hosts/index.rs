@@ -1,0 +1,62 @@
+//! Finds the few items that may concern a process, by a name and by a place.
+//!
+//! A thousand checkouts of one project declare the same name, and only their places differ.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+#[derive(Debug)]
+pub struct PlaceIndex<T> {
+    pub items: Vec<T>,
+    by_name: HashMap<OsString, Namesakes>,
+}
+
+#[derive(Debug, Default)]
+struct Namesakes {
+    anywhere: Vec<usize>,
+    by_place: HashMap<PathBuf, Vec<usize>>,
+}
+
+impl<T> Default for PlaceIndex<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), by_name: HashMap::new() }
+    }
+}
+
+impl<T> PlaceIndex<T> {
+    /// An item with no places is found from anywhere.
+    pub fn add(&mut self, item: T, names: Vec<OsString>, places: &[PathBuf]) {
+        let number = self.items.len();
+        self.items.push(item);
+        for name in names {
+            let namesakes = self.by_name.entry(name).or_default();
+            if places.is_empty() {
+                namesakes.anywhere.push(number);
+            }
+            for place in places {
+                namesakes.by_place.entry(place.clone()).or_default().push(number);
+            }
+        }
+    }
+
+    /// Whatever their places, and in no order.
+    pub fn named(&self, name: &OsStr) -> impl Iterator<Item = &T> + use<'_, T> {
+        let lists =
+            self.by_name.get(name).into_iter().flat_map(|all| all.by_place.values().chain([&all.anywhere]));
+        lists.flatten().map(|&number| &self.items[number])
+    }
+
+    /// Those with one of these names whose place is one of `paths` or above one, in the order of their adding.
+    pub fn near(&self, names: &[OsString], paths: &[PathBuf]) -> impl Iterator<Item = &T> + use<'_, T> {
+        let mut numbers = Vec::<usize>::new();
+        for namesakes in names.iter().filter_map(|name| self.by_name.get(name)) {
+            let places = paths.iter().map(PathBuf::as_path).flat_map(Path::ancestors);
+            numbers.extend(places.filter_map(|place| namesakes.by_place.get(place)).flatten());
+            numbers.extend(&namesakes.anywhere);
+        }
+        numbers.into_iter().sorted_unstable().dedup().map(|number| &self.items[number])
+    }
+}
