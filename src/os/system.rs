@@ -26,8 +26,6 @@ pub struct Glance {
     pub argv: Argv,
     pub uid: Uid,
     pub cwd: Option<PathBuf>,
-    /// False only if the process surely lacks the inheritable tag that a supervisor sets.
-    pub may_be_tagged: bool,
 }
 
 /// `None` means gone, denied or beyond this back end, never "empty".
@@ -87,6 +85,16 @@ pub trait System: Send + Sync {
     }
     /// Those of `groups` that still have a member.
     fn populated(&self, groups: &HashSet<Pid>) -> HashSet<Pid> {
+        // gVisor finds a member in any group, even one that cannot exist.
+        if has_member(Pid::MAX)
+            && let Ok(pids) = self.pids()
+        {
+            return pids
+                .into_iter()
+                .filter_map(|pid| self.group(pid))
+                .filter(|group| groups.contains(group))
+                .collect();
+        }
         groups.iter().copied().filter(|&group| has_member(group)).collect()
     }
 }

@@ -8,5 +8,6 @@ pub mod signal;
 
 pub use self::interrupt::Interrupt;
 pub use self::rounds::{Ending, Progress, Sweep, Timing};
+#[cfg(target_os = "linux")]
 pub use self::schedule::KILL_ALLOWANCE;
 pub use self::shutdown::await_shutdowns;
