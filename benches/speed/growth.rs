@@ -70,6 +70,6 @@ pub fn clients(s: &Stage) {
             habits.extend(vec![Habit::ConnectsTo(bus.clone()); 2 * BATCH]);
             s.start(&Proc { habits, ..daemon("client") });
         }
-        s.run("list").says("1 active");
+        s.run("list").says("1 service");
     });
 }
