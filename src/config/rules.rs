@@ -40,8 +40,8 @@ pub struct Rules {
 
 impl Rules {
     pub fn built_in() -> Result<Self> {
-        let mut rules: Self =
-            toml::from_str(include_str!("rules.toml")).context("the built-in rules are broken")?;
+        let mut rules: Self = serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/rules.json")))
+            .context("the built-in rules are broken")?;
         for launcher in &mut rules.launchers.rows {
             let included = launcher.value_flags.iter().filter_map(|flag| rules.flag_lists.get(flag));
             let included: Vec<String> = included.flatten().cloned().collect();
