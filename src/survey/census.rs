@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use bstr::BString;
 
+use super::crew::Crew;
 use super::gather::gather;
 use crate::argv;
 use crate::config::Rules;
@@ -29,6 +30,7 @@ pub struct Sighting {
 pub struct Reader {
     pub system: Arc<dyn System>,
     pub rules: Arc<Rules>,
+    pub crew: Crew,
     patience: Duration,
     own_uid: Uid,
     no_source: Arc<Source>,
@@ -37,8 +39,8 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(system: Arc<dyn System>, rules: Arc<Rules>, patience: Duration) -> Self {
-        let (no_source, sources) = Default::default();
-        Self { system, rules, patience, own_uid: users::own_uid(), no_source, sources }
+        let (crew, no_source, sources) = Default::default();
+        Self { system, rules, crew, patience, own_uid: users::own_uid(), no_source, sources }
     }
 
     /// The result of `read` for each item, or `None` where it blocked.
@@ -48,7 +50,7 @@ impl Reader {
         read: impl Fn(&Self, &I) -> T + Send + Sync + 'static,
     ) -> Vec<Option<T>> {
         let reader = self.clone();
-        gather(items, self.patience, move |item| read(&reader, item))
+        gather(&self.crew, items, self.patience, move |item| read(&reader, item))
     }
 
     /// What `read` found without blocking.

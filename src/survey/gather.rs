@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use nix::time::ClockId;
 
+use super::crew::Crew;
+
 const TICK: Duration = Duration::from_millis(25);
 /// Two clocks are never read at the same instant.
 const CLOCK_SLACK: Duration = Duration::from_micros(200);
@@ -25,7 +27,7 @@ struct Queue<I, T, F> {
 }
 
 /// The result for each item, in order. `None` stands for a read that made no progress for `patience`.
-pub fn gather<I, T, F>(items: Vec<I>, patience: Duration, read: F) -> Vec<Option<T>>
+pub fn gather<I, T, F>(crew: &Crew, items: Vec<I>, patience: Duration, read: F) -> Vec<Option<T>>
 where
     I: Send + Sync + 'static,
     T: Send + 'static,
@@ -42,7 +44,7 @@ where
     let hire = |wanted: usize| {
         let spawn = |_: &usize| {
             let (queue, all_done) = (queue.clone(), all_done.clone());
-            std::thread::Builder::new().spawn(move || queue.work(&all_done)).is_ok()
+            crew.run(move || queue.work(&all_done))
         };
         (0..wanted).filter(spawn).count()
     };
@@ -107,7 +109,7 @@ mod tests {
             let spent = || Duration::from(ClockId::CLOCK_THREAD_CPUTIME_ID.now().unwrap());
             while spent() < Duration::from_millis(1500) {}
         };
-        assert_eq!(gather(vec![()], Duration::from_millis(500), compute), [Some(())]);
+        assert_eq!(gather(&Crew::default(), vec![()], Duration::from_millis(500), compute), [Some(())]);
     }
 
     #[test]
@@ -122,6 +124,6 @@ mod tests {
             *item
         };
         let expected: Vec<Option<usize>> = (0..100).map(|item| (!blocks(&item)).then_some(item)).collect();
-        assert_eq!(gather((0..100).collect(), Duration::from_secs(1), read), expected);
+        assert_eq!(gather(&Crew::default(), (0..100).collect(), Duration::from_secs(1), read), expected);
     }
 }

@@ -2,6 +2,7 @@
 
 mod census;
 mod configs;
+mod crew;
 mod details;
 mod gather;
 mod look;

@@ -82,6 +82,7 @@ impl Surveyor {
         }
         look.shortlist(&self.declarations);
         let (processes, wires) = look.finish();
+        reader.crew.dismiss();
 
         let mut snapshot = Snapshot::new(processes, self.declarations.clone(), self.rules.clone());
         (snapshot.wires, snapshot.clock, snapshot.newcomers) = (wires, clock, newcomers);
