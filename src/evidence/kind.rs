@@ -133,14 +133,14 @@ fn helper(program: &Program, exe: Option<&Path>, rules: &Rules) -> Option<Kind> 
         Some(program.launch.program.as_bstr()),
         exe.map(as_word),
     ];
-    let runs_from = |folder: &String| own_paths.iter().flatten().any(|own| own.contains_str(folder));
+    let runs_from = |folder: &String| own_paths.iter().flatten().any(|own| text::contains(own, folder));
     let helper = rules.helpers.iter().find(|helper| helper.paths.iter().any(runs_from))?;
     (!is_kept(program, rules)).then(|| Kind::HelperOf(helper.of.clone()))
 }
 
 fn gateway_child(program: &Program, rules: &Rules) -> Option<Kind> {
     let later_words = bstr::join(" ", program.argv.words.get(1..)?).to_ascii_lowercase();
-    let marker = rules.gateway_child_markers.iter().find(|marker| later_words.contains_str(marker))?;
+    let marker = rules.gateway_child_markers.iter().find(|marker| text::contains(&later_words, marker))?;
     Some(Kind::GatewayChild { marker: marker.clone() })
 }
 

@@ -50,7 +50,7 @@ pub fn host_by_path<'a>(program: &Program, exe: Option<&Path>, rules: &'a Rules)
     }
     paths.retain(|path| path.contains(&b'/'));
     let owner = |path: &[u8]| {
-        rules.hosts.rows.iter().find(|host| host.paths.iter().any(|part| path.contains_str(part)))
+        rules.hosts.rows.iter().find(|host| host.paths.iter().any(|part| text::contains(path, part)))
     };
     paths.into_iter().find_map(|path| owner(path))
 }

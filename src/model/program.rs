@@ -75,7 +75,9 @@ impl Environ {
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        self.0.split(|&byte| byte == 0).filter_map(|pair| pair.split_once_str("="))
+        self.0
+            .split(|&byte| byte == 0)
+            .filter_map(|pair| pair.find_byte(b'=').map(|at| (&pair[..at], &pair[at + 1..])))
     }
 
     pub fn get(&self, name: &str) -> Option<&BStr> {

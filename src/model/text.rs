@@ -33,6 +33,11 @@ pub fn basename(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// bstr's search prepares for a long text, which costs more than going through a short one.
+pub fn contains(text: &[u8], part: impl AsRef<[u8]>) -> bool {
+    part.as_ref().len() <= text.len() && memchr::memmem::find(text, part.as_ref()).is_some()
+}
+
 /// `path` made absolute against `base`, with `.` and `..` folded away. Follows no links.
 pub fn absolute(base: Option<&Path>, path: &Path) -> Option<PathBuf> {
     let base = if path.is_absolute() { Path::new("/") } else { base? };
