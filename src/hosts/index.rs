@@ -60,3 +60,20 @@ impl<T> PlaceIndex<T> {
         numbers.into_iter().sorted_unstable().dedup().map(|number| &self.items[number])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn items_are_found_from_their_place_and_below_it_in_order_and_once() {
+        let mut index = PlaceIndex::default();
+        index.add("here", vec!["a".into(), "b".into()], &["/work/1".into(), "/work".into()]);
+        index.add("beside", vec!["a".into()], &["/work/10".into()]);
+        index.add("anywhere", vec!["a".into()], &[]);
+        index.add("other", vec!["c".into()], &[]);
+        let found = index.near(&["b".into(), "a".into()], &["/work/1/src".into()]);
+        assert_eq!(found.copied().collect_vec(), ["here", "anywhere"]);
+        assert!(index.named("a".as_ref()).contains(&"beside"));
+    }
+}
