@@ -10,6 +10,7 @@ mod document;
 pub mod edit;
 mod entry;
 mod index;
+mod json;
 pub mod ledger;
 mod matching;
 mod origin;

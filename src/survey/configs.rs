@@ -41,7 +41,7 @@ impl Loader {
                 .iter()
                 .filter_map(|signature| Successor::of(signature, &reader.rules))
                 .collect_vec();
-            let recorded = ledger::read(origin, reader.system.as_ref(), &reader.rules).unwrap_or_default();
+            let recorded = ledger::read(origin, reader.system.as_ref(), &reader.rules);
             Some((config, signatures, successors, recorded))
         });
         for (origin, answer) in origins.into_iter().zip(loaded) {
@@ -49,7 +49,10 @@ impl Loader {
                 Some(Some((config, signatures, successors, recorded))) => {
                     declarations.add(config, signatures);
                     successors.into_iter().for_each(|successor| declarations.add_successor(successor));
-                    recorded.into_iter().for_each(|row| declarations.add_recorded(row));
+                    match recorded {
+                        Ok(recorded) => recorded.into_iter().for_each(|row| declarations.add_recorded(row)),
+                        Err(warning) => self.warnings.push(warning),
+                    }
                 }
                 Some(None) => {}
                 None => declarations
