@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
+use super::crew::Crew;
 use super::gather::gather;
 use crate::argv;
 use crate::config::Rules;
@@ -31,6 +32,7 @@ pub struct Sighting {
 pub struct Reader {
     pub system: Arc<dyn System>,
     pub rules: Arc<Rules>,
+    pub crew: Crew,
     patience: Duration,
     own_uid: Uid,
     no_source: Arc<Source>,
@@ -39,8 +41,8 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(system: Arc<dyn System>, rules: Arc<Rules>, patience: Duration) -> Self {
-        let (no_source, sources) = Default::default();
-        Self { system, rules, patience, own_uid: users::own_uid(), no_source, sources }
+        let (crew, no_source, sources) = Default::default();
+        Self { system, rules, crew, patience, own_uid: users::own_uid(), no_source, sources }
     }
 
     /// The result of `read` for each item, or `None` where it blocked.
@@ -50,7 +52,7 @@ impl Reader {
         read: impl Fn(&Self, &I) -> T + Send + Sync + 'static,
     ) -> Vec<Option<T>> {
         let reader = self.clone();
-        gather(items, self.patience, move |item| read(&reader, item))
+        gather(&self.crew, items, self.patience, move |item| read(&reader, item))
     }
 
     /// What `read` found without blocking.

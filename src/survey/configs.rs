@@ -48,9 +48,9 @@ impl Loader {
             match answer {
                 Some(Some((config, signatures, successors, recorded))) => {
                     declarations.add(config, signatures);
-                    declarations.successors.extend(successors);
+                    successors.into_iter().for_each(|successor| declarations.add_successor(successor));
                     match recorded {
-                        Ok(recorded) => declarations.recorded.extend(recorded),
+                        Ok(recorded) => recorded.into_iter().for_each(|row| declarations.add_recorded(row)),
                         Err(warning) => self.warnings.push(warning),
                     }
                 }
