@@ -111,6 +111,8 @@ pub enum Socket {
     Tcp {
         remote_port: u16,
     },
+    /// A datagram socket with an address and no peer. Anyone may send to it, and nothing tells who does.
+    Mailbox,
     /// A Unix socket that does not listen, and whose peer the kernel does not tell, as in another network namespace.
     Opaque,
     /// The kernel's tables could not be read, so this may be anything.

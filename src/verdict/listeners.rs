@@ -56,8 +56,9 @@ pub fn of(members: &[Arc<Process>], inside: &HashSet<Pid>, snapshot: &Snapshot) 
 }
 
 pub fn is_listening(process: &Process, snapshot: &Snapshot) -> bool {
-    process.ends().any(|end| {
-        matches!(snapshot.wires.socket(end), Some(Socket::Listener { address, .. }) if !is_incidental(address, process, snapshot))
+    process.ends().any(|end| match snapshot.wires.socket(end) {
+        Some(Socket::Listener { address, .. }) => !is_incidental(address, process, snapshot),
+        socket => matches!(socket, Some(Socket::Mailbox)),
     })
 }
 

@@ -34,7 +34,8 @@ fn a_descendant_goes_only_if_something_attaches_it() {
 fn wrap_ends_what_is_detached_and_leaves_a_shared_backend() {
     scene(|s| {
         let (backend, worker) = (daemon("graphd").habit(Habit::Listens), daemon("indexer"));
-        let server = process("opaque").above(&[&backend, &worker]);
+        let by_udp = daemon("statsd").habit(Habit::TakesDatagrams);
+        let server = process("opaque").above(&[&backend, &by_udp, &worker]);
         let wrap = s.supervisor("wrap --linger 0", &server);
         drop(s.start(&wrap));
         s.await_exit(&wrap);

@@ -121,6 +121,9 @@ fn a_launchers_death_is_not_the_clients() {
             ends[1].read_exact(&mut [0]).unwrap();
         }
         s.assert_ended(&[]);
+        drop(ends);
+        s.await_death(&launcher.children[0]);
+        s.assert_ended(&[&server]);
     });
 }
 

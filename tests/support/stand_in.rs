@@ -93,6 +93,7 @@ pub enum Habit {
     /// Leaves its port in the note "port".
     Listens,
     ListensAt(PathBuf),
+    TakesDatagrams,
     Connects(u16),
     ConnectsTo(PathBuf),
 }
@@ -319,6 +320,7 @@ impl Proc {
                 self.leave_note(root, "port", listener.local_addr().unwrap().port());
                 forever(move || _ = listener.accept().map(|(client, _)| client.into_raw_fd()));
             }
+            Habit::TakesDatagrams => std::mem::forget(std::net::UdpSocket::bind("127.0.0.1:0").unwrap()),
             Habit::ListensAt(path) => {
                 let listener = UnixListener::bind(path).unwrap();
                 forever(move || _ = listener.accept().map(|(client, _)| client.into_raw_fd()));

@@ -1,11 +1,13 @@
 //! Tells what each socket is: a stream, a listener with its clients, or a TCP connection.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
 
 use bstr::BString;
 use itertools::Itertools;
-use procfs::net::{TcpNetEntries, TcpNetEntry, TcpState, UnixNetEntries, UnixState as TableState};
+use procfs::net::{
+    TcpNetEntries, TcpNetEntry, TcpState, UdpNetEntries, UnixNetEntries, UnixState as TableState,
+};
 use procfs::{FromBufRead, FromBufReadSI};
 
 use super::proc_dir::ProcDir;
@@ -82,7 +84,7 @@ fn describe_unix(
                 clients,
             })
         }
-        UnixState::Other => None,
+        UnixState::Other => socket.name.is_some().then_some(Socket::Mailbox),
     }
 }
 
@@ -95,6 +97,7 @@ struct Tables {
     tcp_by_ends: HashMap<(SocketAddr, SocketAddr), Handle>,
     /// Unix sockets with a name, and whether each is connected.
     named_unix: HashMap<Handle, (BString, bool)>,
+    unconnected_udp: HashSet<Handle>,
 }
 
 impl Tables {
@@ -125,7 +128,13 @@ impl Tables {
             tcp.iter().enumerate().map(|(index, entry)| (entry.local_address.port(), index)).into_group_map();
         let ends = |entry: &TcpNetEntry| (canonical(entry.local_address), canonical(entry.remote_address));
         let tcp_by_ends = tcp.iter().rev().map(|entry| (ends(entry), entry.inode)).collect();
-        Some(Self { tcp, tcp_by_inode, tcp_by_port, tcp_by_ends, named_unix })
+        let udp_table = |name: &str| {
+            UdpNetEntries::from_buf_read(table(name)?.as_bytes(), procfs::current_system_info()).ok()
+        };
+        let udp = ["udp", "udp6"].into_iter().filter_map(udp_table).flat_map(|table| table.0);
+        let unconnected_udp =
+            udp.filter(|entry| entry.remote_address.port() == 0).map(|entry| entry.inode).collect();
+        Some(Self { tcp, tcp_by_inode, tcp_by_port, tcp_by_ends, named_unix, unconnected_udp })
     }
 
     fn describe(&self, inode: Handle) -> Option<Socket> {
@@ -133,6 +142,9 @@ impl Tables {
             // This table gives no peers, so whoever is connected counts as a stranger.
             let clients = connected.then_some(None).into_iter().collect();
             return Some(Socket::Listener { address: Address::Path(path.clone()), clients });
+        }
+        if self.unconnected_udp.contains(&inode) {
+            return Some(Socket::Mailbox);
         }
         let entry = &self.tcp[*self.tcp_by_inode.get(&inode)?];
         Some(match entry.state {
