@@ -81,7 +81,9 @@ fn goes_with_serving(switch: &BString, rows: &[&ServerRule], rules: &Rules) -> b
 
 /// No path, URL, number or assignment.
 fn is_plain_word(word: &[u8]) -> bool {
-    word.first().is_some_and(u8::is_ascii_alphanumeric) && word.iter().any(u8::is_ascii_alphabetic) && word.find_byteset("/.=@").is_none()
+    word.first().is_some_and(u8::is_ascii_alphanumeric)
+        && word.iter().any(u8::is_ascii_alphabetic)
+        && word.find_byteset("/.=@").is_none()
 }
 
 /// The arguments that are neither flags nor the values of the row's flags.

@@ -229,3 +229,23 @@ fn what_cannot_be_edited_safely_is_left_with_its_reason() {
         });
     }
 }
+
+#[test]
+fn no_other_setting_changes_through_an_anchor() {
+    for (before, entry, other) in [
+        ("terminal: {volumes: &v [/a]}", "{command: x, args: *v}", "terminal.volumes"),
+        ("quick: {st: {command: &c x}}", "{command: *c, args: [y]}", "quick.st.command"),
+        ("hook: {command: &c x, when: start}", "{command: *c, args: [y]}", "hook.command"),
+        ("tts: {by: &b {command: x, args: [z]}}", "{<<: *b, args: [y]}", "tts.by.command"),
+        ("tts: &b {command: x, args: [z]}", "{<<: *b, args: [y]}", "tts.command"),
+        ("base: &b {command: x}\ntts: *b", "{<<: *b, args: [y]}", "tts.command"),
+        ("", "{command: &c x, args: [y], env: {path: *c}}", "mcp_servers.a.env.path"),
+    ] {
+        let text = format!("{before}\nmcp_servers:\n  a: {entry}\n");
+        with_file("a.yaml", &text, |path| {
+            let refusal = wrap(path).unwrap_err();
+            assert!(refusal.contains(&format!("'{other}' would change too")), "{text}: {refusal}");
+            assert_eq!(std::fs::read_to_string(path).unwrap(), text);
+        });
+    }
+}

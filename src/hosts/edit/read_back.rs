@@ -3,37 +3,65 @@
 use serde_json::Value;
 
 use super::change::EntryChange;
-use super::outline::Outline;
+use super::outline::{Outline, Structure};
+use crate::files::Refusal;
 use crate::hosts::entry;
 use crate::hosts::site::{KeyPath, Site, below, value_at};
-use crate::model::text::has;
 
-const WORD_KEYS: &[&str] = &["command", "cmd", "path", "args"];
+pub const CHANGES_MORE: &str = "cannot be edited without changing more than the selected entries";
 
 pub fn has_words(document: &Value, site: &Site, words: &[String]) -> bool {
     value_at(document, &site.entry).and_then(entry::words_of).is_some_and(|found| found == words)
 }
 
 /// `outline` is that of whichever text has `wrap` in it, and `entries` are all of the file's.
-pub fn is_as_meant(
+pub fn check(
     old: &Value,
     new: &Value,
     outline: &Outline,
     changes: &[EntryChange],
     entries: &[&Site],
-) -> bool {
-    let is_meant = |address: &KeyPath| {
-        let holds_words = address.last().is_some_and(|key| has(WORD_KEYS, key));
-        if let Some(change) = changes.iter().find(|change| address.starts_with(&change.site.entry)) {
-            return holds_words || *address == change.site.command;
-        }
-        // A YAML anchor outside of any entry may be where a chosen entry has its words from.
-        (holds_words || value_at(old, address).is_some_and(Value::is_array))
+) -> Result<(), Refusal> {
+    if !changes.iter().all(|change| has_words(new, &change.site, &change.after)) {
+        return Err(Refusal::new(CHANGES_MORE));
+    }
+    let words: Vec<KeyPath> = changes.iter().flat_map(|change| word_places(&change.site)).collect();
+    let is_in_template = |address: &KeyPath| {
+        !entries.iter().any(|site| address.starts_with(&site.entry))
             && outline.is_written_at(address)
-            && !entries.iter().any(|site| address.starts_with(&site.entry))
+            && address.first().is_some_and(|key| is_template(outline, key, changes))
     };
-    changes.iter().all(|change| has_words(new, &change.site, &change.after))
-        && differences(Some(old), Some(new), &[]).iter().all(is_meant)
+    let mut differing = differences(Some(old), Some(new), &[]).into_iter();
+    match differing.find(|address| !words.contains(address) && !is_in_template(address)) {
+        Some(other) => Err(Refusal::new(format!("{CHANGES_MORE}: '{}' would change too", other.join(".")))),
+        None => Ok(()),
+    }
+}
+
+/// The addresses of an entry's command and of the `args` beside it.
+fn word_places(site: &Site) -> [KeyPath; 2] {
+    let fields = site.command.split_last().map_or(&[][..], |(_, fields)| fields);
+    [site.command.clone(), below(fields, "args")]
+}
+
+/// Whether the chosen entries take all of this top-level value, by a YAML alias or merge.
+fn is_template(top: &Outline, key: &str, changes: &[EntryChange]) -> bool {
+    let Some((_, pair)) = top.pair(key) else { return false };
+    let template: &Outline = &pair.value;
+    let mut takers = changes.iter().flat_map(|change| nodes_to_words(top, &change.site));
+    let Structure::Map(fields) = &template.shape else {
+        return takers.any(|node| std::ptr::eq(node.resolved(), template));
+    };
+    let takers: Vec<&Outline> = takers.collect();
+    fields.iter().all(|field| {
+        takers.iter().filter_map(|node| node.pair(&field.key)).any(|(map, _)| std::ptr::eq(map, template))
+    })
+}
+
+/// The entry, its command and `args`, and the maps between them.
+fn nodes_to_words<'a>(top: &'a Outline, site: &Site) -> Vec<&'a Outline> {
+    let maps = (site.entry.len()..site.command.len()).map(|depth| site.command[..depth].to_vec());
+    maps.chain(word_places(site)).filter_map(|address| top.at(&address)).collect()
 }
 
 /// The innermost places that differ. A list whose length has changed differs as a whole.

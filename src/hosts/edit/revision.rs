@@ -9,7 +9,7 @@ use super::change::{EntryChange, Goal, Need, need};
 use super::original::Original;
 use super::outline::Outline;
 use super::own::{EntryFilter, OwnEntries, selectable_names};
-use super::read_back::{has_words, is_as_meant};
+use super::read_back::{self, CHANGES_MORE, has_words};
 use super::rewrite::rewritten;
 use crate::config::Rules;
 use crate::files::Refusal;
@@ -149,12 +149,8 @@ impl Draft<'_> {
         let text = rewritten(&original.text, syntax, self.changes, self.goal)?;
         let new = document::parse(&text, syntax, &keys).ok();
         let wrapped = if *self.goal == Goal::Undo { &original.text } else { &text };
-        let read_back = new.and_then(|new| Some((new, Outline::parse(wrapped, syntax)?)));
-        if !read_back
-            .is_some_and(|(new, outline)| is_as_meant(&old, &new, &outline, self.changes, self.entries))
-        {
-            return Err(Refusal::new("cannot be edited without changing more than the selected entries"));
-        }
+        let (new, outline) = new.zip(Outline::parse(wrapped, syntax)).ok_or(Refusal::new(CHANGES_MORE))?;
+        read_back::check(&old, &new, &outline, self.changes, self.entries)?;
         Ok(FileState::Ready { original, text })
     }
 }
