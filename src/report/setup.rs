@@ -109,11 +109,11 @@ pub fn remarks(setup: &Setup, style: &Style) -> Vec<Redacted> {
     let by_hand = setup.wrapped_by_hand.iter().map(|entry| {
         format!("'{}' in {} was wrapped by hand, and stays so.", entry.name, entry.origin.label)
     });
-    let in_checkouts = setup
-        .in_checkouts
+    let passed_over = setup
+        .passed_over
         .iter()
-        .map(|file| format!("{file} is in a Git checkout, so it is changed only if --host-config names it."));
-    [unmatched(setup, style), style.redact_all(by_hand.chain(in_checkouts))].concat()
+        .map(|(file, why)| format!("{file} {why}, so it is changed only if --host-config names it."));
+    [unmatched(setup, style), style.redact_all(by_hand.chain(passed_over))].concat()
 }
 
 pub fn ending(setup: &Setup, is_dry_run: bool, style: &Style) -> String {

@@ -245,6 +245,61 @@ fn a_rewritten_entry_runs_and_is_listed_by_its_name_with_its_own_command() {
     });
 }
 
+fn link(s: &Stage, from: &str, to: &str) {
+    let from = s.home.join(from);
+    fs::create_dir_all(from.parent().unwrap()).unwrap();
+    symlink(s.home.join(to), from).unwrap();
+}
+
+const AGENT: &str = "---\nmcpServers:\n  - a:\n      command: x\n---\n";
+
+#[test]
+fn a_link_or_a_variable_does_not_make_a_projects_or_plugins_file_the_users() {
+    scene_with(Namespace, |s| {
+        let plugin = ".claude/plugins/cache/market/tool/1.0/.mcp.json";
+        s.file("shop/.git/HEAD", "");
+        let spared = [
+            s.file("shop/.mcp.json", PLAIN),
+            s.file("shop/.claude/agents/a.md", AGENT),
+            s.file(plugin, PLAIN),
+            s.file("plain/.opencode/opencode.json", PLAIN),
+        ];
+        link(s, ".cursor/mcp.json", "shop/.mcp.json");
+        link(s, ".claude/agents", "shop/.claude/agents");
+        link(s, ".lmstudio/mcp.json", plugin);
+        s.shell("OPENCODE_CONFIG_DIR=$HOME/plain/.opencode mcpreap setup --yes")
+            .exited(0)
+            .says("opencode.json leads to a project's file")
+            .says("mcp.json leads to a plugin's file");
+        assert_eq!(spared.iter().find(|path| is_wrapped(path)), None);
+
+        s.run("setup --yes --host-config shop/.mcp.json").exited(0).never_says(".cursor/mcp.json leads");
+        assert!(is_wrapped(&spared[0]));
+    });
+}
+
+#[test]
+fn dotfiles_and_a_moved_home_stay_the_users() {
+    scene_with(Namespace, |s| {
+        for mark in ["dotfiles/.git/HEAD", "stowed/.git/HEAD", "rc/.git/HEAD", "rc/.zshrc"] {
+            s.file(mark, "");
+        }
+        let own = [
+            s.file("dotfiles/.claude/agents/a.md", AGENT),
+            s.file("stowed/cursor/.cursor/mcp.json", PLAIN),
+            s.file("stowed/opencode/opencode.json", PLAIN),
+            s.file("rc/.codex/config.toml", CODEX),
+            s.file("moved/.gemini/settings.json", PLAIN),
+        ];
+        link(s, ".claude/agents", "dotfiles/.claude/agents");
+        link(s, ".cursor/mcp.json", "stowed/cursor/.cursor/mcp.json");
+        link(s, ".config/opencode", "stowed/opencode");
+        link(s, ".codex", "rc/.codex");
+        s.shell("GEMINI_CLI_HOME=$HOME/moved mcpreap setup --yes").exited(0);
+        assert_eq!(own.iter().find(|path| !is_wrapped(path)), None);
+    });
+}
+
 /// Runs with a PATH on which there is only the scene's own `systemctl`, if any.
 fn service(s: &Stage, options: &str) -> Output {
     s.shell(&format!("PATH=$HOME/bin {MCPREAP} setup --service {options}"))

@@ -11,6 +11,7 @@ mod read_back;
 mod revision;
 mod rewrite;
 mod splice;
+mod territory;
 mod wrapper;
 
 pub use self::change::{EntryChange, Goal};

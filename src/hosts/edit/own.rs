@@ -1,10 +1,11 @@
 //! Finds the entries that `setup` may change. Only the caller's own home and variables count, never another process's.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::territory::{Territory, real};
 use crate::config::{ConfigSources, Rules};
 use crate::files::Refusal;
 use crate::hosts::clues::{self, Clues};
@@ -24,8 +25,8 @@ pub struct OwnEntries {
     pub all: Vec<(Site, Arc<Entry>)>,
     /// The file's label, who reads it, and why it could not be read.
     pub unreadable: Vec<(String, Arc<Origin>, Refusal)>,
-    /// Files that were passed over because they may be a project's.
-    pub in_checkouts: Vec<String>,
+    /// Files that may be a project's or a plugin's, each with the reason to think so.
+    pub passed_over: Vec<(String, &'static str)>,
 }
 
 #[derive(Default)]
@@ -40,27 +41,30 @@ impl OwnEntries {
         let operators = Origin { home: users::own_home(), ..Origin::default() };
         let named = sources.host_files.iter().map(|path| operators.found_at(path.clone()));
         let searched = if sources.disabled { Vec::new() } else { users_files(rules) };
+        let (plugins, searched): (Vec<_>, Vec<_>) =
+            searched.into_iter().partition(|origin| origin.plugin.is_some());
+        let territory = Territory::new(&plugins, rules);
         let (mut found, store) = (Self::default(), Store::default());
         for origin in searched.into_iter().chain(named) {
             if let Some(config) = HostConfig::load(Arc::new(origin), &store, rules) {
-                found.add(config, sources);
+                found.add(config, &sources.host_files, &territory);
             }
         }
-        found.in_checkouts = found.in_checkouts.into_iter().unique().collect();
+        found.passed_over = found.passed_over.into_iter().unique().collect();
         found
     }
 
-    fn add(&mut self, config: HostConfig, sources: &ConfigSources) {
+    fn add(&mut self, config: HostConfig, named: &[PathBuf], territory: &Territory<'_>) {
         for (file, refusal) in config.refusals {
             self.unreadable.push((file, config.origin.clone(), refusal));
         }
         for entry in config.entries {
             let Some(site) = entry.site.clone() else { continue };
-            if !sources.host_files.contains(&site.file) && is_in_checkout(&site.file) {
-                self.in_checkouts.push(readable_path(&site.file));
-                continue;
+            let is_named = named.iter().any(|file| real(file) == real(&site.file));
+            match territory.why_foreign(&site.file).filter(|_| !is_named) {
+                Some(why) => self.passed_over.push((readable_path(&site.file), why)),
+                None => self.add_entry(site, entry),
             }
-            self.add_entry(site, entry);
         }
     }
 
@@ -82,6 +86,7 @@ impl OwnEntries {
     }
 }
 
+/// With those of the user's plugins.
 fn users_files(rules: &Rules) -> Vec<Origin> {
     let is_managed = |name: &[u8]| rules.hosts.rows.iter().any(|host| has(&host.managed_variables, name));
     let variables = std::env::vars_os().filter(|(name, _)| !is_managed(as_word(name)));
@@ -91,16 +96,13 @@ fn users_files(rules: &Rules) -> Vec<Origin> {
     let mut clues = Clues::of_home(users::own_home());
     clues.add_process(own_pid(), None, Some(&environ), &clues::variables(rules), rules);
     let mut searches = clues.searches(users::own_uid(), None, rules);
-    searches.retain(|search| matches!(search, Search::Files { is_plugin: false, .. }));
-    searches.iter().flat_map(|search| search.run(rules)).collect()
-}
-
-/// A variable or an include can lead to a project's file. A home's hidden folders hold none, even if they are under Git.
-fn is_in_checkout(file: &Path) -> bool {
-    let home = users::own_home().unwrap_or_default();
-    let is_dotfile = file.strip_prefix(&home).is_ok_and(|below| as_word(below).starts_with(b"."));
-    let mut folders = file.ancestors().skip(1).take_while(|folder| !home.starts_with(folder));
-    !is_dotfile && folders.any(|folder| folder.join(".git").exists())
+    searches.retain(|search| matches!(search, Search::Files { .. }));
+    let found_by = |search: &Search| {
+        let is_for_plugins = matches!(search, Search::Files { is_plugin: true, .. });
+        // A search that finds too many plugins yields an origin that is no plugin's.
+        search.run(rules).into_iter().filter(move |origin| origin.plugin.is_some() == is_for_plugins)
+    };
+    searches.iter().flat_map(found_by).collect()
 }
 
 impl EntryFilter {

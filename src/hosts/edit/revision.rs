@@ -29,7 +29,7 @@ pub struct Setup {
     /// The values of `--server` and `--exclude` that name no entry.
     pub unmatched: Vec<Glob>,
     pub known_names: Vec<String>,
-    pub in_checkouts: Vec<String>,
+    pub passed_over: Vec<(String, &'static str)>,
 }
 
 pub struct Revision {
@@ -79,7 +79,7 @@ impl Setup {
             wrapped_by_hand,
             unmatched,
             known_names,
-            in_checkouts: own.in_checkouts,
+            passed_over: own.passed_over,
         }
     }
 
