@@ -24,7 +24,34 @@ pub fn running(entry: &Arc<Entry>, verdicts: &Verdicts) -> Vec<Pid> {
 }
 
 pub fn argv(entry: &Entry) -> Argv {
-    Argv::exact(entry.words.iter().map(String::as_str))
+    Argv::exact(split_words(&entry.words).concat())
+}
+
+/// What each of an entry's words stands for. A command, before or after `wrap`, may be a whole command line.
+pub fn split_words(words: &[String]) -> Vec<Vec<String>> {
+    let is_at = |index: usize, word: &str| words.get(index).is_some_and(|found| found == word);
+    let wrapped = is_at(1, "wrap").then(|| if is_at(2, "--") { 3 } else { 2 });
+    let split = |(index, word): (usize, &String)| {
+        if (index == 0 || Some(index) == wrapped) && is_line(word) {
+            line_words(word)
+        } else {
+            vec![word.clone()]
+        }
+    };
+    words.iter().enumerate().map(split).collect()
+}
+
+/// `/opt/My App/server` is one path.
+fn is_line(command: &str) -> bool {
+    let Some((_, last)) = command.trim().rsplit_once(char::is_whitespace) else { return false };
+    let has_argument = command.contains([':', '='])
+        || command.split_whitespace().skip(1).any(|word| word.starts_with(['-', '/']));
+    has_argument || !command.starts_with(['/', '~']) || !last.contains('/')
+}
+
+fn line_words(line: &str) -> Vec<String> {
+    let words = shlex::split(line).filter(|words| !words.is_empty());
+    words.unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect())
 }
 
 pub fn absent(verdicts: &Verdicts, style: &Style) -> Vec<Redacted> {
@@ -71,7 +98,7 @@ fn contents(config: &HostConfig, verdicts: &Verdicts, style: &Style) -> String {
             format!("{} running", running(entry, verdicts).len())
         };
         let (mark, command) = match entry.wrapped_words() {
-            Some(words) => ("wrapped", Argv::exact(words)),
+            Some(words) => ("wrapped", Argv::exact(split_words(&words).concat())),
             None => ("", argv(entry)),
         };
         cells.push([name, copies, mark.to_owned(), style.command(&command)]);

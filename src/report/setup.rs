@@ -3,7 +3,7 @@
 use crossterm::style::Stylize;
 use itertools::Itertools;
 
-use super::configs::file_heading;
+use super::configs::{file_heading, split_words};
 use super::layout::{count, paragraph};
 use super::notes::{self, did_you_mean};
 use super::style::{Redacted, Style, escape};
@@ -12,7 +12,7 @@ use crate::hosts::{Form, Syntax};
 use crate::model::Argv;
 
 pub fn shown_words(words: &[String], style: &Style) -> Vec<Redacted> {
-    style.argv(&Argv::exact(words.iter().map(String::as_str)))
+    style.argv(&Argv::exact(split_words(words).concat()))
 }
 
 fn editable(setup: &Setup) -> impl Iterator<Item = &Revision> {
@@ -74,14 +74,14 @@ pub fn failures(setup: &Setup, style: &Style) -> String {
 
 fn to_paste(change: &EntryChange, syntax: Syntax, style: &Style) -> String {
     let shown = shown_words(&change.after, style);
-    let is_whole = shown.iter().cloned().eq(change.after.iter().map(|word| style.path(word)));
+    let is_whole =
+        shown.iter().cloned().eq(split_words(&change.after).concat().iter().map(|word| style.path(word)));
     let note = match change.risk {
         Some(_) => " (mend its command first)",
         None if is_whole => "",
         None => " (--show-secrets prints it in full)",
     };
-    let words =
-        shown.iter().map(|word| escape(&serde_json::to_string(word).unwrap_or_default())).collect_vec();
+    let words = quoted_words(&change.after, &shown, style);
     let (command, args) = words.split_at(words.len().min(1));
     let key = change.site.command.last().map_or("command", String::as_str);
     let (quote, comma) = if syntax == Syntax::Json { ("\"", ",") } else { ("", "") };
@@ -96,6 +96,18 @@ fn to_paste(change: &EntryChange, syntax: Syntax, style: &Style) -> String {
         }
     };
     format!("  {}{note}\n    {lines}\n", title(change, style))
+}
+
+/// Each word as a JSON string. A command line that was split to be `shown` is one word again.
+fn quoted_words(words: &[String], shown: &[Redacted], style: &Style) -> Vec<String> {
+    let mut shown = shown.iter();
+    let quote = |(word, parts): (&String, Vec<String>)| {
+        let own = shown.by_ref().take(parts.len()).cloned().collect_vec();
+        let is_whole = own == parts.iter().map(|part| style.path(part)).collect_vec();
+        let text = if is_whole { word.clone() } else { own.iter().map(Redacted::for_terminal).join(" ") };
+        (!own.is_empty()).then(|| escape(&serde_json::to_string(&text).unwrap_or_default()))
+    };
+    words.iter().zip(split_words(words)).map_while(quote).collect()
 }
 
 fn unmatched(setup: &Setup, style: &Style) -> Vec<Redacted> {

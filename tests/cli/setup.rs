@@ -300,6 +300,24 @@ fn dotfiles_and_a_moved_home_stay_the_users() {
     });
 }
 
+#[test]
+fn a_whole_command_line_is_redacted_word_by_word() {
+    scene_with(Namespace, |s| {
+        let text = r#"{"mcpServers": {"a": {"command": "npx -y foo --api-key", "args": ["planted"]}}}"#;
+        s.file(".claude.json", text);
+        let locked = s.file(".cursor/mcp.json", text);
+        fs::set_permissions(&locked, fs::Permissions::from_mode(0o444)).unwrap();
+        s.run("configs").says("npx -y foo --api-key ***").never_says("planted");
+        s.run("configs --json").says(r#""--api-key""#).never_says("planted");
+        let plan = document(s.run("setup --dry-run --json").never_says("planted"));
+        assert_eq!(plan["servers"][0]["before"], json!(["npx", "-y", "foo", "--api-key", "***"]));
+        s.run("setup --yes")
+            .says(&format!("- npx -y foo --api-key *** + {MCPREAP} wrap -- npx -y foo --api-key ***"))
+            .says(&format!(r#""command": "{MCPREAP} wrap -- npx -y foo --api-key""#))
+            .never_says("planted");
+    });
+}
+
 /// Runs with a PATH on which there is only the scene's own `systemctl`, if any.
 fn service(s: &Stage, options: &str) -> Output {
     s.shell(&format!("PATH=$HOME/bin {MCPREAP} setup --service {options}"))
