@@ -6,7 +6,7 @@ use super::args::{Global, SetupArgs};
 use super::question::confirm_setup;
 use super::reply::Reply;
 use crate::config::OwnConfig;
-use crate::hosts::edit::{EntryFilter, Goal, OwnEntries, Setup, lasting_path};
+use crate::hosts::edit::{EntryFilter, Goal, OwnEntries, Setup, ensure_wrap_finds, lasting_path};
 use crate::model::Exit;
 use crate::report::json::{self, setup::SetupJson};
 use crate::report::{Style, setup};
@@ -14,7 +14,11 @@ use crate::report::{Style, setup};
 pub fn run(global: &Global, style: &Style, args: SetupArgs) -> Result<Reply> {
     ensure!(args.undo || cfg!(target_os = "linux"), "setup needs Linux: elsewhere wrap cannot supervise");
     let sources = global.sources()?;
-    let rules = OwnConfig::load(&sources)?.rules()?;
+    let config = OwnConfig::load(&sources)?;
+    if !args.undo {
+        ensure_wrap_finds(&config.files)?;
+    }
+    let rules = config.rules()?;
     let goal = if args.undo { Goal::Undo } else { Goal::Wrap(lasting_path()?) };
     let filter = EntryFilter { servers: args.server, excluded: args.exclude, hosts: args.host };
     let mut plan =

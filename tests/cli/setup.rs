@@ -318,6 +318,30 @@ fn a_whole_command_line_is_redacted_word_by_word() {
     });
 }
 
+#[test]
+fn it_refuses_while_wrap_would_lose_the_users_rules() {
+    scene_with(Namespace, |s| {
+        let config = s.file(".claude.json", PLAIN);
+        for rules in ["protect = [{ user = \"root\" }]", "[[server]]\nprograms = [\"x\"]"] {
+            s.file("xdg/mcpreap/config.toml", rules);
+            for line in [
+                "XDG_CONFIG_HOME=$HOME/xdg mcpreap setup --yes",
+                "MCPREAP_CONFIG=xdg/mcpreap/config.toml mcpreap setup --yes",
+                "mcpreap setup --yes --config xdg/mcpreap/config.toml",
+            ] {
+                s.shell(line).exited(2).says("link the file at ~/.config/mcpreap/config.toml");
+            }
+        }
+        assert_eq!(read(&config), PLAIN);
+
+        s.file("harmless.toml", "grace = 3\nprotect = []");
+        s.run("setup --yes --config harmless.toml").exited(0).says("Wrapped 1 server");
+        s.run("setup --undo --yes --config xdg/mcpreap/config.toml").exited(0).says("Unwrapped 1 server");
+        link(s, ".config/mcpreap/config.toml", "xdg/mcpreap/config.toml");
+        s.run("setup --yes --config xdg/mcpreap/config.toml").exited(0).says("Wrapped 1 server");
+    });
+}
+
 /// Runs with a PATH on which there is only the scene's own `systemctl`, if any.
 fn service(s: &Stage, options: &str) -> Output {
     s.shell(&format!("PATH=$HOME/bin {MCPREAP} setup --service {options}"))

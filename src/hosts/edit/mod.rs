@@ -12,9 +12,11 @@ mod revision;
 mod rewrite;
 mod splice;
 mod territory;
+mod usual_config;
 mod wrapper;
 
 pub use self::change::{EntryChange, Goal};
 pub use self::own::{EntryFilter, OwnEntries};
 pub use self::revision::{FileState, Revision, Setup};
+pub use self::usual_config::ensure_wrap_finds;
 pub use self::wrapper::lasting_path;
