@@ -9,7 +9,7 @@ use super::notes::{self, did_you_mean};
 use super::style::{Redacted, Style, escape};
 use crate::hosts::edit::{EntryChange, Goal, Revision, Setup};
 use crate::hosts::{Form, Syntax};
-use crate::model::Argv;
+use crate::model::{Argv, Glob};
 
 pub fn shown_words(words: &[String], style: &Style) -> Vec<Redacted> {
     style.argv(&Argv::exact(split_words(words).concat()))
@@ -111,10 +111,13 @@ fn quoted_words(words: &[String], shown: &[Redacted], style: &Style) -> Vec<Stri
 }
 
 fn unmatched(setup: &Setup, style: &Style) -> Vec<Redacted> {
-    let known = || setup.known_names.iter().map(String::as_str).collect();
-    style.redact_all(setup.unmatched.iter().map(|glob| {
-        format!("No stdio entry is named '{}'.{}", glob.as_str(), did_you_mean(glob.as_str(), known()))
-    }))
+    let missing = |what: &str, glob: &Glob, known: &[String]| {
+        let near = did_you_mean(glob.as_str(), known.iter().map(String::as_str).collect());
+        format!("No {what} is named '{}'.{near}", glob.as_str())
+    };
+    let entries = setup.unmatched.iter().map(|glob| missing("stdio entry", glob, &setup.known_names));
+    let hosts = setup.unknown_hosts.iter().map(|glob| missing("host", glob, &setup.known_hosts));
+    style.redact_all(entries.chain(hosts))
 }
 
 pub fn remarks(setup: &Setup, style: &Style) -> Vec<Redacted> {

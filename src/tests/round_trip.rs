@@ -215,6 +215,15 @@ fn what_cannot_be_edited_safely_is_left_with_its_reason() {
         ("  a: {command: x, args: &list [y]}\nother: *list", "more than the selected"),
         ("  a: {command: x, args: [!!str 1]}", "'a', which is written in a form"),
         ("  a: {command: x, args: y z}", "'a', which is written in a form"),
+        (
+            "  a: {command: x}\n  b:\n    command: x\n    args:\n    - >-\n      y z\n  c: {command: x}",
+            "'b', which",
+        ),
+        ("  a: {command: x, args: &e []}\n  b: {command: y, args: *e}", "restored exactly; --exclude"),
+        (
+            "  a:\n    command: x\n    args:\n    - &y y\n  b: {command: x, args: [*y]}",
+            "'a', which has a form",
+        ),
         ("  a: {command: ~/x}", "starts with ~"),
         ("  a: {command: cd x && y}", "only a shell"),
         ("  a: {command: /no such/x}", "a path with a space"),

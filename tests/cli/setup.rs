@@ -120,6 +120,8 @@ fn servers_and_hosts_are_selected_as_elsewhere() {
             assert_eq!((&plan["totals"]["planned"], &plan["servers"][0]["name"]), (&json!(1), &json!(name)));
         }
         s.run("setup --server ntoes").exited(0).says("Did you mean notes?");
+        s.run("setup --host claud").exited(0).says("No host is named 'claud'. Did you mean claude");
+        s.run("setup --dry-run --host claude").exited(0).never_says("No host");
     });
 }
 

@@ -29,6 +29,9 @@ pub struct Setup {
     /// The values of `--server` and `--exclude` that name no entry.
     pub unmatched: Vec<Glob>,
     pub known_names: Vec<String>,
+    /// The values of `--host` that name no host.
+    pub unknown_hosts: Vec<Glob>,
+    pub known_hosts: Vec<String>,
     pub passed_over: Vec<(String, &'static str)>,
 }
 
@@ -72,6 +75,9 @@ impl Setup {
         let known_names = stdio.iter().flat_map(|(_, entry)| selectable_names(entry, rules)).collect_vec();
         let globs = filter.servers.iter().chain(&filter.excluded);
         let unmatched = globs.filter(|glob| !glob.matches_any(&known_names)).cloned().collect();
+        let known_hosts = host_names(rules);
+        let unknown_hosts =
+            filter.hosts.iter().filter(|glob| !glob.matches_any(&known_hosts)).cloned().collect();
         Self {
             goal,
             revisions,
@@ -79,6 +85,8 @@ impl Setup {
             wrapped_by_hand,
             unmatched,
             known_names,
+            unknown_hosts,
+            known_hosts,
             passed_over: own.passed_over,
         }
     }
@@ -104,6 +112,10 @@ impl Setup {
         let written = self.revisions.iter().filter(|revision| matches!(revision.state, FileState::Written));
         written.flat_map(|revision| &revision.hosts).sorted().dedup().collect()
     }
+}
+
+fn host_names(rules: &Rules) -> Vec<String> {
+    rules.hosts.rows.iter().flat_map(|host| host.aliases.iter().chain([&host.name])).cloned().collect()
 }
 
 fn unreadable(own: &OwnEntries, filter: &EntryFilter, rules: &Rules) -> Vec<Revision> {

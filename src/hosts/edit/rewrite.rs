@@ -21,12 +21,27 @@ pub fn rewritten(
     let wrapped = changes.iter().filter(|change| change.was_wrapped).collect();
     let bare = each(Sheet { text, syntax }, wrapped, take_out)?;
     let Goal::Wrap(wrapper) = goal else { return Ok(bare) };
-    let all = || changes.iter().collect();
-    let result = each(Sheet { text: &bare, syntax }, all(), |entry| put_in(entry, wrapper))?;
-    if each(Sheet { text: &result, syntax }, all(), take_out).ok() != Some(bare) {
-        return Err(Refusal::new("has a form that could not be restored exactly"));
+    let sheet = Sheet { text: &bare, syntax };
+    if let Some(result) = restorably_wrapped(sheet, changes, wrapper)? {
+        return Ok(result);
     }
-    Ok(result)
+    // Entries that share text may fail only together, so the one to name is the one with which it starts to fail.
+    let ends: Vec<usize> = (1..changes.len()).collect();
+    let good = ends.partition_point(|&end| restorably_wrapped(sheet, &changes[..end], wrapper) != Ok(None));
+    let why = "has a form that could not be restored exactly";
+    Err(changes.get(good).map_or(Refusal::new(why), |change| change.refusal(why)))
+}
+
+/// `None` if the undo would not give the same text back.
+fn restorably_wrapped(
+    bare: Sheet<'_>,
+    changes: &[EntryChange],
+    wrapper: &str,
+) -> Result<Option<String>, Refusal> {
+    let all = || changes.iter().collect();
+    let result = each(bare, all(), |entry| put_in(entry, wrapper))?;
+    let restored = each(Sheet { text: &result, syntax: bare.syntax }, all(), take_out);
+    Ok(restored.is_ok_and(|text| text == bare.text).then_some(result))
 }
 
 fn each(
