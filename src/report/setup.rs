@@ -3,16 +3,16 @@
 use crossterm::style::Stylize;
 use itertools::Itertools;
 
-use super::configs::file_heading;
+use super::configs::{file_heading, split_words};
 use super::layout::{count, paragraph};
 use super::notes::{self, did_you_mean};
 use super::style::{Redacted, Style, escape};
 use crate::hosts::edit::{EntryChange, Goal, Revision, Setup};
 use crate::hosts::{Form, Syntax};
-use crate::model::Argv;
+use crate::model::{Argv, Glob};
 
 pub fn shown_words(words: &[String], style: &Style) -> Vec<Redacted> {
-    style.argv(&Argv::exact(words.iter().map(String::as_str)))
+    style.argv(&Argv::exact(split_words(words).concat()))
 }
 
 fn editable(setup: &Setup) -> impl Iterator<Item = &Revision> {
@@ -74,14 +74,14 @@ pub fn failures(setup: &Setup, style: &Style) -> String {
 
 fn to_paste(change: &EntryChange, syntax: Syntax, style: &Style) -> String {
     let shown = shown_words(&change.after, style);
-    let is_whole = shown.iter().cloned().eq(change.after.iter().map(|word| style.path(word)));
+    let is_whole =
+        shown.iter().cloned().eq(split_words(&change.after).concat().iter().map(|word| style.path(word)));
     let note = match change.risk {
         Some(_) => " (mend its command first)",
         None if is_whole => "",
         None => " (--show-secrets prints it in full)",
     };
-    let words =
-        shown.iter().map(|word| escape(&serde_json::to_string(word).unwrap_or_default())).collect_vec();
+    let words = quoted_words(&change.after, &shown, style);
     let (command, args) = words.split_at(words.len().min(1));
     let key = change.site.command.last().map_or("command", String::as_str);
     let (quote, comma) = if syntax == Syntax::Json { ("\"", ",") } else { ("", "") };
@@ -98,22 +98,37 @@ fn to_paste(change: &EntryChange, syntax: Syntax, style: &Style) -> String {
     format!("  {}{note}\n    {lines}\n", title(change, style))
 }
 
+/// Each word as a JSON string. A command line that was split to be `shown` is one word again.
+fn quoted_words(words: &[String], shown: &[Redacted], style: &Style) -> Vec<String> {
+    let mut shown = shown.iter();
+    let quote = |(word, parts): (&String, Vec<String>)| {
+        let own = shown.by_ref().take(parts.len()).cloned().collect_vec();
+        let is_whole = own == parts.iter().map(|part| style.path(part)).collect_vec();
+        let text = if is_whole { word.clone() } else { own.iter().map(Redacted::for_terminal).join(" ") };
+        (!own.is_empty()).then(|| escape(&serde_json::to_string(&text).unwrap_or_default()))
+    };
+    words.iter().zip(split_words(words)).map_while(quote).collect()
+}
+
 fn unmatched(setup: &Setup, style: &Style) -> Vec<Redacted> {
-    let known = || setup.known_names.iter().map(String::as_str).collect();
-    style.redact_all(setup.unmatched.iter().map(|glob| {
-        format!("No stdio entry is named '{}'.{}", glob.as_str(), did_you_mean(glob.as_str(), known()))
-    }))
+    let missing = |what: &str, glob: &Glob, known: &[String]| {
+        let near = did_you_mean(glob.as_str(), known.iter().map(String::as_str).collect());
+        format!("No {what} is named '{}'.{near}", glob.as_str())
+    };
+    let entries = setup.unmatched.iter().map(|glob| missing("stdio entry", glob, &setup.known_names));
+    let hosts = setup.unknown_hosts.iter().map(|glob| missing("host", glob, &setup.known_hosts));
+    style.redact_all(entries.chain(hosts))
 }
 
 pub fn remarks(setup: &Setup, style: &Style) -> Vec<Redacted> {
     let by_hand = setup.wrapped_by_hand.iter().map(|entry| {
         format!("'{}' in {} was wrapped by hand, and stays so.", entry.name, entry.origin.label)
     });
-    let in_checkouts = setup
-        .in_checkouts
+    let passed_over = setup
+        .passed_over
         .iter()
-        .map(|file| format!("{file} is in a Git checkout, so it is changed only if --host-config names it."));
-    [unmatched(setup, style), style.redact_all(by_hand.chain(in_checkouts))].concat()
+        .map(|(file, why)| format!("{file} {why}, so it is changed only if --host-config names it."));
+    [unmatched(setup, style), style.redact_all(by_hand.chain(passed_over))].concat()
 }
 
 pub fn ending(setup: &Setup, is_dry_run: bool, style: &Style) -> String {

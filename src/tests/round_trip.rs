@@ -215,6 +215,15 @@ fn what_cannot_be_edited_safely_is_left_with_its_reason() {
         ("  a: {command: x, args: &list [y]}\nother: *list", "more than the selected"),
         ("  a: {command: x, args: [!!str 1]}", "'a', which is written in a form"),
         ("  a: {command: x, args: y z}", "'a', which is written in a form"),
+        (
+            "  a: {command: x}\n  b:\n    command: x\n    args:\n    - >-\n      y z\n  c: {command: x}",
+            "'b', which",
+        ),
+        ("  a: {command: x, args: &e []}\n  b: {command: y, args: *e}", "restored exactly; --exclude"),
+        (
+            "  a:\n    command: x\n    args:\n    - &y y\n  b: {command: x, args: [*y]}",
+            "'a', which has a form",
+        ),
         ("  a: {command: ~/x}", "starts with ~"),
         ("  a: {command: cd x && y}", "only a shell"),
         ("  a: {command: /no such/x}", "a path with a space"),
@@ -225,6 +234,26 @@ fn what_cannot_be_edited_safely_is_left_with_its_reason() {
         with_file("a.yaml", &text, |path| {
             let refusal = run(path, Goal::Wrap(WRAPPER.to_owned()), &filter).unwrap_err();
             assert!(refusal.contains(why), "{servers}: {refusal}");
+            assert_eq!(std::fs::read_to_string(path).unwrap(), text);
+        });
+    }
+}
+
+#[test]
+fn no_other_setting_changes_through_an_anchor() {
+    for (before, entry, other) in [
+        ("terminal: {volumes: &v [/a]}", "{command: x, args: *v}", "terminal.volumes"),
+        ("quick: {st: {command: &c x}}", "{command: *c, args: [y]}", "quick.st.command"),
+        ("hook: {command: &c x, when: start}", "{command: *c, args: [y]}", "hook.command"),
+        ("tts: {by: &b {command: x, args: [z]}}", "{<<: *b, args: [y]}", "tts.by.command"),
+        ("tts: &b {command: x, args: [z]}", "{<<: *b, args: [y]}", "tts.command"),
+        ("base: &b {command: x}\ntts: *b", "{<<: *b, args: [y]}", "tts.command"),
+        ("", "{command: &c x, args: [y], env: {path: *c}}", "mcp_servers.a.env.path"),
+    ] {
+        let text = format!("{before}\nmcp_servers:\n  a: {entry}\n");
+        with_file("a.yaml", &text, |path| {
+            let refusal = wrap(path).unwrap_err();
+            assert!(refusal.contains(&format!("'{other}' would change too")), "{text}: {refusal}");
             assert_eq!(std::fs::read_to_string(path).unwrap(), text);
         });
     }

@@ -120,6 +120,8 @@ fn servers_and_hosts_are_selected_as_elsewhere() {
             assert_eq!((&plan["totals"]["planned"], &plan["servers"][0]["name"]), (&json!(1), &json!(name)));
         }
         s.run("setup --server ntoes").exited(0).says("Did you mean notes?");
+        s.run("setup --host claud").exited(0).says("No host is named 'claud'. Did you mean claude");
+        s.run("setup --dry-run --host claude").exited(0).never_says("No host");
     });
 }
 
@@ -242,6 +244,103 @@ fn a_rewritten_entry_runs_and_is_listed_by_its_name_with_its_own_command() {
         std::io::Read::read_exact(server.stdout.as_mut().unwrap(), &mut [0; 6]).unwrap();
         s.run("list --verbose --server notes").says(&format!("command: {} wrapped: yes", program.display()));
         server.wait().unwrap();
+    });
+}
+
+fn link(s: &Stage, from: &str, to: &str) {
+    let from = s.home.join(from);
+    fs::create_dir_all(from.parent().unwrap()).unwrap();
+    symlink(s.home.join(to), from).unwrap();
+}
+
+const AGENT: &str = "---\nmcpServers:\n  - a:\n      command: x\n---\n";
+
+#[test]
+fn a_link_or_a_variable_does_not_make_a_projects_or_plugins_file_the_users() {
+    scene_with(Namespace, |s| {
+        let plugin = ".claude/plugins/cache/market/tool/1.0/.mcp.json";
+        s.file("shop/.git/HEAD", "");
+        let spared = [
+            s.file("shop/.mcp.json", PLAIN),
+            s.file("shop/.claude/agents/a.md", AGENT),
+            s.file(plugin, PLAIN),
+            s.file("plain/.opencode/opencode.json", PLAIN),
+        ];
+        link(s, ".cursor/mcp.json", "shop/.mcp.json");
+        link(s, ".claude/agents", "shop/.claude/agents");
+        link(s, ".lmstudio/mcp.json", plugin);
+        s.shell("OPENCODE_CONFIG_DIR=$HOME/plain/.opencode mcpreap setup --yes")
+            .exited(0)
+            .says("opencode.json leads to a project's file")
+            .says("mcp.json leads to a plugin's file");
+        assert_eq!(spared.iter().find(|path| is_wrapped(path)), None);
+
+        s.run("setup --yes --host-config shop/.mcp.json").exited(0).never_says(".cursor/mcp.json leads");
+        assert!(is_wrapped(&spared[0]));
+    });
+}
+
+#[test]
+fn dotfiles_and_a_moved_home_stay_the_users() {
+    scene_with(Namespace, |s| {
+        for mark in ["dotfiles/.git/HEAD", "stowed/.git/HEAD", "rc/.git/HEAD", "rc/.zshrc"] {
+            s.file(mark, "");
+        }
+        let own = [
+            s.file("dotfiles/.claude/agents/a.md", AGENT),
+            s.file("stowed/cursor/.cursor/mcp.json", PLAIN),
+            s.file("stowed/opencode/opencode.json", PLAIN),
+            s.file("rc/.codex/config.toml", CODEX),
+            s.file("moved/.gemini/settings.json", PLAIN),
+        ];
+        link(s, ".claude/agents", "dotfiles/.claude/agents");
+        link(s, ".cursor/mcp.json", "stowed/cursor/.cursor/mcp.json");
+        link(s, ".config/opencode", "stowed/opencode");
+        link(s, ".codex", "rc/.codex");
+        s.shell("GEMINI_CLI_HOME=$HOME/moved mcpreap setup --yes").exited(0);
+        assert_eq!(own.iter().find(|path| !is_wrapped(path)), None);
+    });
+}
+
+#[test]
+fn a_whole_command_line_is_redacted_word_by_word() {
+    scene_with(Namespace, |s| {
+        let text = r#"{"mcpServers": {"a": {"command": "npx -y foo --api-key", "args": ["planted"]}}}"#;
+        s.file(".claude.json", text);
+        let locked = s.file(".cursor/mcp.json", text);
+        fs::set_permissions(&locked, fs::Permissions::from_mode(0o444)).unwrap();
+        s.run("configs").says("npx -y foo --api-key ***").never_says("planted");
+        s.run("configs --json").says(r#""--api-key""#).never_says("planted");
+        let plan = document(s.run("setup --dry-run --json").never_says("planted"));
+        assert_eq!(plan["servers"][0]["before"], json!(["npx", "-y", "foo", "--api-key", "***"]));
+        s.run("setup --yes")
+            .says(&format!("- npx -y foo --api-key *** + {MCPREAP} wrap -- npx -y foo --api-key ***"))
+            .says(&format!(r#""command": "{MCPREAP} wrap -- npx -y foo --api-key""#))
+            .never_says("planted");
+    });
+}
+
+#[test]
+fn it_refuses_while_wrap_would_lose_the_users_rules() {
+    scene_with(Namespace, |s| {
+        let config = s.file(".claude.json", PLAIN);
+        for rules in ["protect = [{ user = \"root\" }]", "[[server]]\nprograms = [\"x\"]"] {
+            s.file("xdg/mcpreap/config.toml", rules);
+            for line in [
+                "XDG_CONFIG_HOME=$HOME/xdg mcpreap setup --yes",
+                "MCPREAP_CONFIG=xdg/mcpreap/config.toml mcpreap setup --yes",
+                "mcpreap setup --yes --config xdg/mcpreap/config.toml",
+            ] {
+                s.shell(line).exited(2).says("link the file at ~/.config/mcpreap/config.toml");
+            }
+        }
+        assert_eq!(read(&config), PLAIN);
+
+        s.file("harmless.toml", "grace = 3\nprotect = []");
+        s.run("setup --yes --config harmless.toml").exited(0).says("Wrapped 1 server");
+        s.run("setup --undo --yes --config xdg/mcpreap/config.toml").exited(0).says("Unwrapped 1 server");
+        link(s, ".config/mcpreap/config.toml", "xdg/mcpreap/config.toml");
+        s.run("setup --yes --config xdg/mcpreap/config.toml").exited(0).says("Wrapped 1 server");
     });
 }
 

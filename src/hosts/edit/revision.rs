@@ -9,7 +9,7 @@ use super::change::{EntryChange, Goal, Need, need};
 use super::original::Original;
 use super::outline::Outline;
 use super::own::{EntryFilter, OwnEntries, selectable_names};
-use super::read_back::{has_words, is_as_meant};
+use super::read_back::{self, CHANGES_MORE, has_words};
 use super::rewrite::rewritten;
 use crate::config::Rules;
 use crate::files::Refusal;
@@ -29,7 +29,10 @@ pub struct Setup {
     /// The values of `--server` and `--exclude` that name no entry.
     pub unmatched: Vec<Glob>,
     pub known_names: Vec<String>,
-    pub in_checkouts: Vec<String>,
+    /// The values of `--host` that name no host.
+    pub unknown_hosts: Vec<Glob>,
+    pub known_hosts: Vec<String>,
+    pub passed_over: Vec<(String, &'static str)>,
 }
 
 pub struct Revision {
@@ -72,6 +75,9 @@ impl Setup {
         let known_names = stdio.iter().flat_map(|(_, entry)| selectable_names(entry, rules)).collect_vec();
         let globs = filter.servers.iter().chain(&filter.excluded);
         let unmatched = globs.filter(|glob| !glob.matches_any(&known_names)).cloned().collect();
+        let known_hosts = host_names(rules);
+        let unknown_hosts =
+            filter.hosts.iter().filter(|glob| !glob.matches_any(&known_hosts)).cloned().collect();
         Self {
             goal,
             revisions,
@@ -79,7 +85,9 @@ impl Setup {
             wrapped_by_hand,
             unmatched,
             known_names,
-            in_checkouts: own.in_checkouts,
+            unknown_hosts,
+            known_hosts,
+            passed_over: own.passed_over,
         }
     }
 
@@ -104,6 +112,10 @@ impl Setup {
         let written = self.revisions.iter().filter(|revision| matches!(revision.state, FileState::Written));
         written.flat_map(|revision| &revision.hosts).sorted().dedup().collect()
     }
+}
+
+fn host_names(rules: &Rules) -> Vec<String> {
+    rules.hosts.rows.iter().flat_map(|host| host.aliases.iter().chain([&host.name])).cloned().collect()
 }
 
 fn unreadable(own: &OwnEntries, filter: &EntryFilter, rules: &Rules) -> Vec<Revision> {
@@ -149,12 +161,8 @@ impl Draft<'_> {
         let text = rewritten(&original.text, syntax, self.changes, self.goal)?;
         let new = document::parse(&text, syntax, &keys).ok();
         let wrapped = if *self.goal == Goal::Undo { &original.text } else { &text };
-        let read_back = new.and_then(|new| Some((new, Outline::parse(wrapped, syntax)?)));
-        if !read_back
-            .is_some_and(|(new, outline)| is_as_meant(&old, &new, &outline, self.changes, self.entries))
-        {
-            return Err(Refusal::new("cannot be edited without changing more than the selected entries"));
-        }
+        let (new, outline) = new.zip(Outline::parse(wrapped, syntax)).ok_or(Refusal::new(CHANGES_MORE))?;
+        read_back::check(&old, &new, &outline, self.changes, self.entries)?;
         Ok(FileState::Ready { original, text })
     }
 }
