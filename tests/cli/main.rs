@@ -31,6 +31,7 @@ mod watch;
 mod wrap;
 
 use std::io::Write;
+use std::sync::Mutex;
 
 use support::Stage;
 use support::isolation::Isolation;
@@ -52,6 +53,9 @@ fn scene_with<F: FnOnce(&mut Stage)>(needed: Isolation, play: F) {
     if Isolation::best() < needed {
         return skip(&format!("{test} needs {} isolation", needed.name()));
     }
+    // With no namespace, scenes would see each other's processes, and through them each other's configs.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = (Isolation::best() == Isolation::Subreaper).then(|| TURN.lock());
     // A file, since a pipe would be held open by whatever the scene leaves behind.
     let log = tempfile::NamedTempFile::new().unwrap();
     let mut command = Isolation::best().command();
