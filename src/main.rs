@@ -17,6 +17,8 @@ mod verdict;
 
 mod survey;
 
+mod engines;
+
 mod evidence;
 
 mod hosts;

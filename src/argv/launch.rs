@@ -7,7 +7,7 @@ use super::shell;
 use super::specifier::{package_name, program_name};
 use crate::config::{LauncherRule, Rules};
 use crate::model::text::readable;
-use crate::model::{Argv, Launch, Position, Runtime, Waits};
+use crate::model::{Argv, Container, Launch, Position, Program, Runtime, Waits};
 
 const MAX_LAYERS: usize = 16;
 
@@ -28,6 +28,12 @@ pub fn parse(argv: &Argv, rules: &Rules) -> Launch {
         (_, Position::Nothing, _) => Launch { is_ambiguous: false, ..contrary },
         _ => usual,
     }
+}
+
+/// What a container's client runs, or would if it were there.
+pub fn program_of(container: &Container, rules: &Rules) -> Program {
+    let argv = Argv::exact(container.command.clone());
+    Program { launch: parse(&argv, rules), argv, ..Program::default() }
 }
 
 fn parse_in(manner: Manner, argv: &Argv, rules: &Rules) -> Launch {

@@ -5,5 +5,5 @@ mod launcher_args;
 mod shell;
 mod specifier;
 
-pub use self::launch::parse;
-pub use self::specifier::package_name;
+pub use self::launch::{parse, program_of};
+pub use self::specifier::{package_name, program_name};

@@ -6,6 +6,8 @@ mod completions;
 mod configs;
 mod context;
 mod dispatch;
+#[cfg(target_os = "linux")]
+mod labelled;
 mod list;
 mod man;
 mod manual;

@@ -117,7 +117,7 @@ impl Watch {
                 self.history.note_swept(&server, outcome.is_failure());
                 events.push(WatchEvent {
                     server,
-                    change: Change::Swept { outcome, processes: doomed.targets.len() },
+                    change: Change::Swept { outcome, processes: doomed.processes().count() },
                 });
             }
         }

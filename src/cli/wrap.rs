@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
 
 use super::args::{Global, WrapArgs};
+use super::labelled::Labelled;
 use crate::config::{ConfigSources, OwnConfig};
 use crate::model::{Exit, marker};
 use crate::os::linux::Procfs;
@@ -28,17 +29,19 @@ pub fn run(global: &Global, style: &Style, args: &WrapArgs) -> Result<Exit> {
     let config = OwnConfig::load(&sources)?;
     let timing = Timing { grace: args.timing.grace.unwrap_or(DEFAULT_GRACE), ..args.timing.resolve(&config) };
     let parent = nix::unistd::getppid().as_raw();
-    let mut keeper = supervise::start(&args.command, |command| mark(command, args), console::complain)?;
+    let labelled = Labelled::new(&args.command);
+    let command = labelled.as_ref().map_or_else(|| args.command.clone(), Labelled::command);
+    let mut keeper = supervise::start(&command, |command| mark(command, args), console::complain)?;
     let cause = Client::find(parent).outlast(&mut keeper, args.linger, timing.timeout);
 
     let (started, mut text) = (Instant::now(), String::new());
-    if keeper.collect() {
+    if keeper.collect() || labelled.is_some() {
         // The client learns of the server's end from EOF, which our copies of its output would hold back.
         keeper.release_output();
-        match end_tree(&keeper, config, sources, timing, started) {
-            Ok((plan, ending)) => {
+        match end_tree(&keeper, labelled.as_ref(), config, sources, timing, started) {
+            Ok((plan, ending, warnings)) => {
                 let account = Account { plan: &plan, ending: Some(&ending), style };
-                text = if style.verbose { account.doomed() } else { account.failures() };
+                text = warnings + &if style.verbose { account.doomed() } else { account.failures() };
                 if !plan.targets().any(|target| Some(target.pid()) == keeper.child()) {
                     await_protected(&mut keeper, cause);
                 }
@@ -77,23 +80,25 @@ fn subject() -> Option<String> {
 
 fn end_tree(
     keeper: &Keeper,
+    labelled: Option<&Labelled>,
     mut config: OwnConfig,
     mut sources: ConfigSources,
     timing: Timing,
     started: Instant,
-) -> Result<(Plan, Ending)> {
+) -> Result<(Plan, Ending, String)> {
     // The server may have run for days, and a protect rule may be newer than that.
     config.protect.extend(OwnConfig::load(&sources).map(|now| now.protect).unwrap_or_default());
     // Hosts' configs only matter here for the names in protect rules.
     sources.disabled |= config.protect.is_empty();
     let mut surveyor = Surveyor::new(Backend::NATIVE.open()?, config.rules()?, sources, timing.timeout);
     Signaller::new(surveyor.system.as_ref())?;
-    let left = keeper.look_below(&mut surveyor, Extent::Requested)?;
+    let left = keeper.look_below(&mut surveyor, Extent::Requested, labelled.map(|own| own.words.clone()))?;
     let child = keeper.child().and_then(|child| left.verdicts.snapshot.processes.get(&child));
-    let mut plan = left.plan_after_wrap(child);
+    let mut plan = left.plan_after_wrap(child, labelled.map(|own| own.token.as_str()));
     ensure!(plan.doomed.is_empty() || child.is_some() || keeper.child().is_none(), "/proc hides the server");
+    let warnings = left.verdicts.snapshot.engine_faults.iter().map(|fault| console::warning(fault)).collect();
     let ending = Sweep::new(&mut surveyor, timing, started).carry_out(&mut plan)?;
-    Ok((plan, ending))
+    Ok((plan, ending, warnings))
 }
 
 /// A protected server gets only the signals that its client sent.

@@ -35,7 +35,7 @@ impl Protect {
         let is_under = |folder: &PathBuf| program.cwd.as_ref().is_none_or(|cwd| cwd.starts_with(folder));
         self.name.as_ref().is_none_or(|glob| glob.matches_any(all_names))
             && self.command.as_ref().is_none_or(|glob| glob.matches(&command.to_str_lossy()))
-            && self.user.is_none_or(|user| user == process.status.uid)
+            && self.user.is_none_or(|user| process.may_be_of(user))
             && self.under.as_ref().is_none_or(is_under)
     }
 }

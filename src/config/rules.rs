@@ -21,6 +21,7 @@ pub struct Rules {
     pub moved_wires: MovedWires,
     #[serde(rename = "builder")]
     pub builders: Vec<BuilderRule>,
+    pub containers: ContainerWords,
     pub redaction: RedactionWords,
     pub entry_script: EntryScript,
     pub browser: BrowserWords,
@@ -107,6 +108,17 @@ pub struct BrowserWords {
     pub sandboxes: Vec<String>,
     pub profile_flags: Vec<String>,
     pub automation_profiles: Vec<Glob>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ContainerWords {
+    /// The keys of labels that say that a container is an MCP server.
+    pub server_labels: Vec<String>,
+    /// The keys of labels that a manager gives its own.
+    pub manager_labels: Vec<Glob>,
+    /// What a CLI reads to find its engine. It is given no others.
+    pub variables: Vec<Glob>,
 }
 
 /// The programs that move their wire off descriptors 0 and 1.

@@ -6,12 +6,12 @@ use bstr::{BString, ByteSlice};
 
 use super::collect::{evidence_of, has_sign_in_argv};
 use super::known::{host_by_path, matching_rules};
-use super::witness::{Declaration, Evidence, Hint, Witness};
+use super::witness::{Convention, Declaration, Evidence, Hint, Witness};
 use crate::config::Rules;
 use crate::hosts::Declarations;
 use crate::model::marker::Marker;
 use crate::model::text::{self, as_word, has, readable};
-use crate::model::{Launch, Position, Process, Program, any_matches};
+use crate::model::{Container, Launch, Position, Process, Program, any_matches};
 
 #[derive(Clone, Debug, Default)]
 pub enum Kind {
@@ -77,6 +77,13 @@ pub fn identify_process(
         Kind::Other => Evidence::default(),
         kind => return kind,
     };
+    let runs_image = process.launch().position == Position::Image;
+    if let Some(label) =
+        process.container.as_ref().filter(|_| runs_image).and_then(|own| server_label(own, rules))
+    {
+        evidence = evidence_of(&process.program, rules)
+            .with(&Witness::Convention(Convention::Label(label.clone())).into());
+    }
     let host_cwd = parent.and_then(|parent| parent.program.cwd.as_deref());
     let mut declared =
         Vec::from_iter(declarations.declaring(process, host_cwd, rules).cloned().map(Declaration::Entry));
@@ -93,6 +100,14 @@ pub fn identify_process(
     }
     evidence.witnesses.splice(0..0, declared.into_iter().map(Witness::Declared));
     if evidence.confidence().is_some() { Kind::Server(evidence) } else { Kind::Other }
+}
+
+pub fn server_label<'a>(container: &Container, rules: &'a Rules) -> Option<&'a String> {
+    rules
+        .containers
+        .server_labels
+        .iter()
+        .find(|key| container.label(key).is_some_and(|value| value != "false"))
 }
 
 /// A rule comes first, then a name, then a path, then weaker signs.

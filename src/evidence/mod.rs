@@ -17,6 +17,6 @@ mod witness;
 
 pub use self::arguments::operands;
 pub use self::collect::{evidence_of, has_sign_in_argv, may_gain_from_dependency};
-pub use self::kind::{Kind, ProfileUse, identify, identify_process, is_kept, label};
+pub use self::kind::{Kind, ProfileUse, identify, identify_process, is_kept, label, server_label};
 pub use self::known::{matching_rules, runs_commands};
 pub use self::witness::{Code, Confidence, Convention, Declaration, Doubt, Evidence, Hint, Witness};

@@ -44,9 +44,14 @@ pub enum Declaration {
 
 #[derive(Clone, Debug)]
 pub enum Convention {
-    Rule { name: String, subcommand: Option<String> },
+    Rule {
+        name: String,
+        subcommand: Option<String>,
+    },
     Name(Position, String),
     Arguments(String),
+    /// The key of one of its container's labels.
+    Label(String),
 }
 
 #[derive(Clone, Debug)]

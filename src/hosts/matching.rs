@@ -9,10 +9,11 @@ use bstr::{BString, ByteSlice};
 use itertools::Itertools;
 
 use super::pattern::{Pattern, Piece};
+use super::retold;
 use super::signature::{Signature, compared_arguments, key, normal};
 use crate::config::Rules;
 use crate::model::text::{as_word, has};
-use crate::model::{Position, Process, Program};
+use crate::model::{Container, Position, Process, Program};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
@@ -33,6 +34,10 @@ const BY_NAME_ONLY: ProgramFit = ProgramFit { fit: Fit::Loose, is_placed: false 
 
 /// Tries the entry as it stands, and then with the variables that the process itself has.
 pub fn fit(signature: &Signature, process: &Process, host_cwd: Option<&Path>, rules: &Rules) -> Option<Fit> {
+    if let Some(container) = process.own_container().filter(|_| process.launch().position == Position::Image)
+    {
+        return fit_container(signature, container, &process.program, rules);
+    }
     signature.entry.applies_to(process.status.uid).then_some(())?;
     let as_it_stands = fit_once(signature, process, host_cwd, rules);
     if as_it_stands == Some(Fit::Exact) || !signature.takes_variables {
@@ -45,10 +50,32 @@ pub fn fit(signature: &Signature, process: &Process, host_cwd: Option<&Path>, ru
     as_it_stands.max(fit_once(&signature.with_variables(&variables, rules), process, host_cwd, rules))
 }
 
+/// An image is the same in every folder. The entry of a user who cannot have started it may still give a name to spare.
+fn fit_container(
+    signature: &Signature,
+    container: &Container,
+    program: &Program,
+    rules: &Rules,
+) -> Option<Fit> {
+    let is_same_image = signature.launch.position == Position::Image
+        && !signature.name.is_wild()
+        && signature.name.matches(normal(&program.launch.name).as_bytes());
+    is_same_image.then_some(())?;
+    let fit = match &container.retold_arguments {
+        Some(arguments) => retold::fits(signature, &program.launch, arguments).then_some(Fit::Exact)?,
+        None => by_arguments(signature, program, rules)?,
+    };
+    let mut users = container.guests.iter().chain([&container.engine.owner]);
+    Some(if users.any(|user| signature.entry.applies_to(*user)) { fit } else { Fit::Loose })
+}
+
 /// It fits only a process that has one of its `paths_compared` at or below one of these. Empty if it may fit anywhere.
 pub fn places_required(signature: &Signature) -> Vec<PathBuf> {
     let own = if signature.launch.is_located() { &signature.paths } else { &signature.dirs };
-    if signature.takes_variables || own.iter().any(Pattern::is_wild) {
+    if signature.takes_variables
+        || signature.launch.position == Position::Image
+        || own.iter().any(Pattern::is_wild)
+    {
         return Vec::new();
     }
     if own.is_empty() && venv_of(signature).is_none() {

@@ -17,6 +17,7 @@ mod origin;
 mod pattern;
 mod placeholders;
 mod prefix;
+mod retold;
 pub mod search;
 mod signature;
 mod site;

@@ -12,7 +12,7 @@ use crate::argv;
 use crate::config::Rules;
 use crate::files;
 use crate::model::text::{self, as_word};
-use crate::model::{Argv, Launch, Position};
+use crate::model::{Argv, Launch, Position, marker};
 
 #[derive(Clone, Debug)]
 pub struct Signature {
@@ -132,11 +132,11 @@ fn wild_arguments(words: &[String], resolved: &Launch, rules: &Rules) -> Vec<Pat
 /// Two containers of one image differ in the options of `docker run` too.
 pub fn compared_arguments(launch: &Launch) -> impl Iterator<Item = &BString> {
     let options = if launch.position == Position::Image { &launch.options[..] } else { &[] };
-    significant(&launch.args).chain(significant(options))
+    significant(&launch.args).chain(significant(options).filter(|option| marker::token_in(option).is_none()))
 }
 
 /// Launchers swallow `--`, and /proc does not show empty arguments at the end.
-fn significant(args: &[BString]) -> impl Iterator<Item = &BString> {
+pub fn significant(args: &[BString]) -> impl Iterator<Item = &BString> {
     args.iter().filter(|arg| !arg.is_empty() && *arg != "--")
 }
 

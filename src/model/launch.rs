@@ -3,7 +3,7 @@
 use bstr::{BString, ByteSlice};
 use serde::Deserialize;
 
-use super::text::has;
+use super::text::{has, readable};
 
 const SCRIPT_EXTENSIONS: &str = "js mjs cjs ts mts cts tsx py pyz rb php pl sh bash jar dll go csproj";
 
@@ -92,6 +92,22 @@ impl Launch {
 
     pub fn is_container_client(&self) -> bool {
         self.position == Position::Image && self.starts_with(&["docker", "podman", "nerdctl"])
+    }
+
+    /// Whether a container's client was given a switch, alone or in a cluster such as `-it`.
+    pub fn has_switch(&self, letter: char, long: &str) -> bool {
+        self.options.iter().map(readable).any(|option| match option.strip_prefix("--") {
+            Some(flag) => flag.split('=').next() == Some(long) && !flag.ends_with("=false"),
+            None => {
+                option.starts_with('-')
+                    && option.trim_start_matches(|c| "-ditqP".contains(c) && c != letter).starts_with(letter)
+            }
+        })
+    }
+
+    /// Whether it is a container's client that stays, and passes its stdin on.
+    pub fn is_attached_client(&self) -> bool {
+        self.is_container_client() && self.has_switch('i', "interactive") && !self.has_switch('d', "detach")
     }
 
     pub fn is_wrap(&self) -> bool {

@@ -2,7 +2,8 @@
 //!
 //! Every descendant inherits them, so they say which one process, and which wire, they are about.
 
-use super::process::{Pid, Process, ProcessId};
+use super::identity::{Pid, ProcessId};
+use super::process::Process;
 use super::text::readable;
 use super::wire::Handle;
 
@@ -10,6 +11,8 @@ pub const NAME: &str = "MCPREAP_WRAP_NAME";
 pub const SCOPE: &str = "MCPREAP_WRAP_SCOPE";
 /// `PID:START_TICKS:STDIN_INODE`
 pub const SUBJECT: &str = "MCPREAP_WRAP_SUBJECT";
+/// The label that `wrap` gives its container. Its value is that one container's alone.
+pub const LABEL: &str = "mcpreap.wrap";
 
 pub struct Marker {
     pub name: Option<String>,
@@ -21,6 +24,14 @@ pub struct Marker {
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the Linux supervisor leaves a marker"))]
 pub fn subject(process: ProcessId, stdin: Handle) -> String {
     format!("{}:{}:{stdin}", process.pid, process.start_ticks)
+}
+
+pub fn label_option(token: &str) -> String {
+    format!("--label={LABEL}={token}")
+}
+
+pub fn token_in(option: &[u8]) -> Option<&[u8]> {
+    option.strip_prefix(b"--label=")?.strip_prefix(LABEL.as_bytes())?.strip_prefix(b"=")
 }
 
 impl Marker {

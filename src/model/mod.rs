@@ -1,7 +1,9 @@
 //! Plain data, which every other folder may use.
 
+mod container;
 mod exit;
 mod glob;
+mod identity;
 mod launch;
 pub mod marker;
 mod outcome;
@@ -13,11 +15,13 @@ pub mod testing;
 pub mod text;
 mod wire;
 
+pub use self::container::{Container, ContainerId, Credentials, Engine, EngineKind, Lasting, Place};
 pub use self::exit::{Exit, Failure};
 pub use self::glob::{Glob, any_matches};
+pub use self::identity::{Pid, ProcessId, Uid};
 pub use self::launch::{Launch, Position, Runtime, Waits};
 pub use self::outcome::Outcome;
-pub use self::process::{Capabilities, Cgroup, Clock, Pid, Process, ProcessId, RunState, Stat, Status, Uid};
+pub use self::process::{Capabilities, Cgroup, Clock, Process, RunState, Stat, Status};
 pub use self::program::{Argv, Environ, Program};
 pub use self::source::{Imports, Manifest, Reach, Source};
 pub use self::wire::{

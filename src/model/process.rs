@@ -1,16 +1,16 @@
 //! One process, as a back end describes it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bstr::{BStr, BString};
 
+use super::container::Container;
+use super::identity::{Pid, ProcessId, Uid};
 use super::launch::Launch;
 use super::program::Program;
 use super::wire::{Descriptor, Descriptors, End, Opened};
-
-pub type Pid = i32;
-pub type Uid = u32;
 
 /// What a back end can tell at all. Code asks this, and never which back end it has.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,13 +18,6 @@ pub struct Capabilities {
     pub wires: bool,
     pub cgroups: bool,
     pub run_times: bool,
-}
-
-/// A PID alone can be reused. With its start time it names one process.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ProcessId {
-    pub start_ticks: u64,
-    pub pid: Pid,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -77,6 +70,8 @@ pub struct Process {
     pub has_unread_children: bool,
     pub cgroups: Vec<Cgroup>,
     pub run_time: Option<Duration>,
+    /// The one whose init or proven client it is.
+    pub container: Option<Arc<Container>>,
 }
 
 impl Process {
@@ -99,6 +94,19 @@ impl Process {
     /// Of the machine or of a container.
     pub fn is_init(&self) -> bool {
         self.pid() == 1 || self.status.inner_pid == Some(1)
+    }
+
+    /// The container whose init it is.
+    pub fn own_container(&self) -> Option<&Arc<Container>> {
+        self.container.as_ref().filter(|container| container.init() == Some(self.id()))
+    }
+
+    /// Root's engine does not tell whose container it runs. Only a client does.
+    pub fn may_be_of(&self, user: Uid) -> bool {
+        match self.own_container().filter(|container| container.client.is_empty()) {
+            Some(container) => [0, user].contains(&container.engine.owner),
+            None => self.status.uid == user,
+        }
     }
 
     pub fn variable(&self, name: &str) -> Option<&BStr> {

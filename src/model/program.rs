@@ -62,7 +62,7 @@ impl Argv {
 }
 
 /// NUL-separated `NAME=value` pairs. Holds secrets, and is never printed.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Environ(pub Vec<u8>);
 
 impl Environ {

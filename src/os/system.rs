@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::model::{
-    Argv, Capabilities, Cgroup, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Opened, Pid,
-    ProcessId, RunState, Socket, Stat, Status, Uid,
+    Argv, Capabilities, Cgroup, Clock, Credentials, Descriptor, Descriptors, Environ, Handle, Liveness,
+    Opened, Pid, ProcessId, RunState, Socket, Stat, Status, Uid,
 };
 
 /// Where this process looks from.
@@ -53,6 +53,11 @@ pub trait System: Send + Sync {
     }
     /// Where the process's files are, if its root directory is not ours.
     fn foreign_root(&self, _pid: Pid) -> Option<PathBuf> {
+        None
+    }
+    /// `None` unless it runs as one user throughout, with no rights from a set-ID program:
+    /// whoever starts one of those chooses its arguments and environment.
+    fn credentials(&self, _pid: Pid) -> Option<Credentials> {
         None
     }
     fn cgroups(&self, _pid: Pid) -> Vec<Cgroup> {

@@ -37,6 +37,16 @@ pub fn resolve(user: &str) -> Option<Uid> {
     account.map(|account| account.uid).or_else(|| user.parse().ok())
 }
 
+/// Those who have it as an additional group.
+pub fn members_of(gid: u32) -> Vec<Uid> {
+    let names = if HAS_NAME_SERVICES {
+        nix::unistd::Group::from_gid(gid.into()).ok().flatten().map(|group| group.mem)
+    } else {
+        std::fs::read("/etc/group").unwrap_or_default().lines().find_map(|line| parse_members(line, gid))
+    };
+    names.iter().flatten().filter_map(|name| resolve(name)).collect()
+}
+
 pub fn own_home() -> Option<PathBuf> {
     let from_environment = std::env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
     from_environment.or_else(|| by_uid(own_uid()).map(|account| account.home))
@@ -55,6 +65,11 @@ fn parse_account(line: &[u8]) -> Option<UserRecord> {
     let [name, _, uid, _, _, home, ..] = line.split_str(":").collect::<Vec<_>>()[..] else { return None };
     let uid = uid.to_str().ok()?.parse().ok()?;
     Some(UserRecord { uid, name: text::readable(name), home: text::as_path(home).to_owned() })
+}
+
+fn parse_members(line: &[u8], wanted: u32) -> Option<Vec<String>> {
+    let [_, _, gid, members] = line.split_str(":").collect::<Vec<_>>()[..] else { return None };
+    (gid == wanted.to_string().as_bytes()).then(|| members.split_str(",").map(text::readable).collect())
 }
 
 impl From<nix::unistd::User> for UserRecord {

@@ -13,6 +13,18 @@ pub enum Subject<'a> {
     Supervised(Option<&'a Server>),
     /// One process in a tree that is to be ended.
     Part(&'a Part<'a>),
+    /// The container of a server or a client that is to be ended.
+    Container(&'a Enclosure<'a>),
+    /// A container that nothing ties to a client, when all that could be its client are to be ended.
+    LeftByClient(&'a Server),
+}
+
+pub struct Enclosure<'a> {
+    /// Every process in it.
+    pub parts: Vec<Part<'a>>,
+    pub holds_protected: bool,
+    /// It may serve others, and no verdict on a server has weighed that.
+    pub is_used: bool,
 }
 
 pub struct Part<'a> {
@@ -45,6 +57,7 @@ pub enum EndReason {
     LeftByJob,
     WrapIsOver,
     PartOfTree,
+    WithItsClient,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +87,17 @@ pub fn decide(subject: Subject<'_>, policy: &Policy) -> Decision {
         (Subject::Server(server), _) => by_state(server, policy),
         (Subject::Supervised(_), Mandate::Wrap) => Decision::End(EndReason::WrapIsOver),
         (Subject::Supervised(_), _) => with_consent(Include::SUSPECT, policy),
+        (Subject::LeftByClient(_), _) => Decision::End(EndReason::WithItsClient),
+        (Subject::Container(Enclosure { is_used: true, .. }), Mandate::Wrap) => {
+            Decision::End(EndReason::WrapIsOver)
+        }
+        (Subject::Container(Enclosure { is_used: true, .. }), _) => {
+            match with_consent(Include::SUSPECT, policy) {
+                Decision::Spare(_) => Decision::Spare(SpareReason::Apart(Apart::UsedContainer)),
+                end => end,
+            }
+        }
+        (Subject::Container(_), _) => Decision::End(EndReason::PartOfTree),
         (Subject::Part(part), mandate) => match (part.apart, with_consent(Include::SUSPECT, policy)) {
             (None, _) => Decision::End(EndReason::PartOfTree),
             (Some(Apart::Detached), _) if matches!(mandate, Mandate::Wrap) => {
@@ -88,6 +112,9 @@ pub fn decide(subject: Subject<'_>, policy: &Policy) -> Decision {
 /// What no option overrides.
 fn veto(subject: Subject<'_>, policy: &Policy) -> Option<SpareReason> {
     match subject {
+        Subject::LeftByClient(server) => veto(Subject::Server(server), policy),
+        Subject::Container(enclosure) if enclosure.holds_protected => Some(SpareReason::Protected),
+        Subject::Container(enclosure) => enclosure.parts.iter().find_map(|part| veto_of_part(part, policy)),
         Subject::Server(server) if policy.selection.is_in_doubt(server) => Some(SpareReason::SeveralScopes),
         Subject::Server(server) if server.tree.everyone().any(|part| policy.is_untouchable(part)) => {
             Some(SpareReason::HoldsCaller)
@@ -173,9 +200,4 @@ fn is_only_a_lead(server: &Server) -> bool {
 
 fn is_certain_after_job(server: &Server) -> bool {
     server.evidence().is_some_and(|evidence| evidence.with(&Witness::FinishedJob.into()).is_certain())
-}
-
-/// KILL would end a container's client and strand its container.
-pub fn may_be_killed(target: &Process) -> bool {
-    !target.launch().is_container_client()
 }

@@ -3,9 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::decide::{Decision, EndReason, Part, SpareReason, Subject, decide, may_be_killed};
+use super::decide::{Decision, EndReason, SpareReason, Subject, decide};
+use super::parts::{enclosure, part};
 use super::policy::Policy;
-use crate::model::{End, Pid, Process, ProcessId};
+use super::target::{ContainerTarget, Means, ProcessTarget, Target};
+use crate::model::{Container, End, Pid, Process, ProcessId};
 use crate::survey::Snapshot;
 use crate::verdict::{Apart, Offshoot, Server, Tree, TreeWalk, Verdicts, is_reparented};
 
@@ -30,14 +32,6 @@ pub struct Doomed {
     leaders: Vec<Arc<Process>>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Target {
-    pub process: Arc<Process>,
-    pub reason: EndReason,
-    /// KILL may follow TERM.
-    pub may_be_killed: bool,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub enum SharedWith {
     Caller,
@@ -56,7 +50,25 @@ impl Doomed {
     }
 
     pub fn processes(&self) -> impl Iterator<Item = &Arc<Process>> {
-        self.targets.iter().map(|target| &target.process)
+        self.targets.iter().flat_map(Target::processes)
+    }
+
+    /// Those that are outside its containers.
+    pub fn signalled(&self) -> impl Iterator<Item = &ProcessTarget> {
+        self.targets
+            .iter()
+            .filter_map(|target| if let Target::Process(own) = target { Some(own) } else { None })
+    }
+
+    pub fn containers(&self) -> impl Iterator<Item = &ContainerTarget> {
+        self.targets
+            .iter()
+            .filter_map(|target| if let Target::Container(own) = target { Some(own) } else { None })
+    }
+
+    /// They and all below them are never taken in, and nothing is said of them.
+    pub fn overlook(&mut self, processes: impl IntoIterator<Item = ProcessId>) {
+        self.walk.spared.extend(processes);
     }
 
     /// The groups that a target led, which outlive it.
@@ -70,7 +82,11 @@ impl Doomed {
     }
 
     pub fn wire(&self) -> &[End] {
-        self.server.as_ref().map_or(&[], |server| server.wire.ends())
+        // Whoever holds a container's own stdio is inside it, or is its engine.
+        self.server
+            .as_ref()
+            .filter(|server| !server.is_container_alone())
+            .map_or(&[], |server| server.wire.ends())
     }
 
     /// Decides on each process of `tree` that is new to the plan.
@@ -79,12 +95,16 @@ impl Doomed {
         for (process, offshoot) in
             members.chain(tree.offshoots.iter().map(|offshoot| (&offshoot.process, Some(offshoot))))
         {
-            if self.walk.spared.contains(&process.id()) {
+            let init_below = verdicts.snapshot.monitored_by(process).and_then(|container| container.init());
+            if self.walk.spared.contains(&process.id())
+                || init_below.is_some_and(|init| taken.contains_key(&init))
+            {
+                self.walk.spared.insert(process.id());
                 self.walk
                     .spared
                     .extend(offshoot.iter().flat_map(|offshoot| offshoot.all()).map(|below| below.id()));
             } else if !process.is_zombie() && !taken.contains_key(&process.id()) {
-                self.absorb_one(process, offshoot.map(|offshoot| offshoot.why), policy, verdicts);
+                self.absorb_one(process, offshoot.map(|offshoot| offshoot.why), taken, policy, verdicts);
             }
         }
         // A newcomer in a group that also holds something spared may be that one's child.
@@ -97,20 +117,26 @@ impl Doomed {
         &mut self,
         process: &Arc<Process>,
         apart: Option<Apart>,
+        taken: &TargetIndex,
         policy: &Policy,
         verdicts: &Verdicts,
     ) {
         let part = part(process, apart, verdicts);
-        match decide(Subject::Part(&part), policy) {
+        let mut decision = decide(Subject::Part(&part), policy);
+        // Ending a client ends its container, so it takes both decisions.
+        if let (Decision::End(_), Some(container)) = (decision, &process.container)
+            && let spared @ Decision::Spare(_) = self.absorb_container(container, taken, policy, verdicts)
+        {
+            decision = spared;
+        }
+        match decision {
+            Decision::End(_) if process.own_container().is_some() => {}
             Decision::End(reason) => {
                 self.leaders.extend((process.stat.group == process.pid()).then(|| process.clone()));
                 self.walk.certain.insert(process.id());
                 self.walk.bonds.add(process);
-                self.targets.push(Target {
-                    process: process.clone(),
-                    reason,
-                    may_be_killed: may_be_killed(process),
-                });
+                let (process, means) = (process.clone(), Means::for_ending(process));
+                self.targets.push(Target::Process(ProcessTarget { process, reason, means }));
             }
             Decision::Spare(why) => {
                 self.walk.spared.insert(process.id());
@@ -122,9 +148,34 @@ impl Doomed {
         }
     }
 
+    /// Whatever is decided, none of its processes is looked at again.
+    pub fn absorb_container(
+        &mut self,
+        container: &Arc<Container>,
+        taken: &TargetIndex,
+        policy: &Policy,
+        verdicts: &Verdicts,
+    ) -> Decision {
+        let is_same = |other: &Container| other.id == container.id;
+        let is_judged =
+            self.server.as_ref().and_then(|server| server.container.as_deref()).is_some_and(is_same);
+        let processes = verdicts.snapshot.inside(container);
+        let decision =
+            decide(Subject::Container(&enclosure(container, &processes, is_judged, verdicts)), policy);
+        self.overlook(
+            processes.iter().map(|process| process.id()).chain(container.place.map(|place| place.monitor)),
+        );
+        let is_new = !self.containers().any(|target| is_same(&target.container))
+            && !container.init().is_some_and(|init| taken.contains_key(&init));
+        if is_new && matches!(decision, Decision::End(_)) {
+            self.targets.push(Target::Container(ContainerTarget { container: container.clone(), processes }));
+        }
+        decision
+    }
+
     pub fn note_shared_group(&mut self, callers_group: Pid) {
         let host = self.server.as_ref().and_then(|server| server.host.as_ref());
-        let shared = self.processes().find_map(|target| match target.stat.group {
+        let shared = self.signalled().find_map(|target| match target.process.stat.group {
             // Any group from outside this PID namespace shows as 0.
             0 => None,
             group if group == callers_group => Some((group, SharedWith::Caller)),
@@ -141,7 +192,7 @@ impl Doomed {
         let snapshot = &verdicts.snapshot;
         self.leaders.retain(|leader| is_still_its_group(leader, snapshot));
         let mut roots: Vec<Arc<Process>> =
-            self.processes().filter_map(|target| snapshot.living(target.id())).cloned().collect();
+            self.signalled().filter_map(|target| snapshot.living(target.process.id())).cloned().collect();
         roots.extend(self.supervisor.iter().flat_map(|&supervisor| snapshot.children(supervisor)).cloned());
         roots.extend(self.strays_on_wire(taken, snapshot));
         let walk = TreeWalk { roots, groups: self.groups().collect(), ..self.walk.clone() };
@@ -166,30 +217,6 @@ impl Doomed {
             }
         });
         holders
-    }
-}
-
-fn part<'a>(process: &'a Process, apart: Option<Apart>, verdicts: &'a Verdicts) -> Part<'a> {
-    let (snapshot, owner) = (&verdicts.snapshot, verdicts.server_of(process.pid()).map(Arc::as_ref));
-    let in_chain_of = owner.filter(|server| server.chain.iter().any(|link| link.id() == process.id()));
-    let mut names = snapshot.configured_names(process);
-    let is_configured =
-        !names.is_empty() || in_chain_of.is_some_and(|server| !server.names.configured.is_empty());
-    names.extend([snapshot.label(process), process.launch().name.clone()]);
-    let has_own_wire = || {
-        let parent = snapshot.parent(process);
-        parent.is_some_and(|parent| {
-            process.ends().filter(|end| snapshot.holds_far_end(parent, *end)).count() >= 2
-        })
-    };
-    let may_be_server = snapshot.kind(process).is_server() || has_own_wire();
-    Part {
-        process,
-        apart,
-        top_of: owner.filter(|server| server.id() == process.id()),
-        names,
-        may_be_server,
-        is_configured,
     }
 }
 

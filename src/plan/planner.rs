@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use super::decide::{Decision, EndReason, SpareReason, Subject, decide};
 use super::doomed::{Doomed, TargetIndex};
+use super::parts::enclosure;
 use super::policy::{Include, Mandate, Policy};
 use super::selection::Selection;
-use crate::model::{End, Pid, Process};
+use super::target::ContainerTarget;
+use crate::model::{Container, End, Pid, Process};
 use crate::verdict::{Server, Tree, TreeWalk, Verdicts};
 
 #[derive(Debug)]
@@ -38,7 +40,7 @@ impl Plan {
     pub fn new(verdicts: &Verdicts, servers: &[Arc<Server>], policy: Policy) -> Self {
         let mut plan = Self { doomed: Vec::new(), spared: Vec::new(), policy, taken: TargetIndex::new() };
         for server in servers {
-            match decide(Subject::Server(server), &plan.policy) {
+            match plan.decide_on(Subject::Server(server), server, verdicts) {
                 Decision::End(reason) => plan.add_server(server, reason, verdicts),
                 Decision::Spare(why) => {
                     let far_ends = server
@@ -51,9 +53,31 @@ impl Plan {
                 }
             }
         }
-        plan.spared.retain(|spared| !plan.taken.contains_key(&spared.server.id()));
+        plan.add_containers_left(verdicts);
         plan.mark_awaiting();
         plan
+    }
+
+    /// A container ends as a whole, so what is in it can spare its server.
+    fn decide_on(&self, subject: Subject<'_>, server: &Server, verdicts: &Verdicts) -> Decision {
+        let decision = decide(subject, &self.policy);
+        let (Decision::End(_), Some(container)) = (decision, &server.container) else { return decision };
+        let inside = verdicts.snapshot.inside(container);
+        match decide(Subject::Container(&enclosure(container, &inside, true, verdicts)), &self.policy) {
+            Decision::End(_) => decision,
+            spared => spared,
+        }
+    }
+
+    fn add_containers_left(&mut self, verdicts: &Verdicts) {
+        for server in verdicts.servers.iter().filter(|server| !server.leaves_with.is_empty()) {
+            if server.leaves_with.iter().all(|client| self.taken.contains_key(client))
+                && let Decision::End(reason) = self.decide_on(Subject::LeftByClient(server), server, verdicts)
+            {
+                self.add_server(server, reason, verdicts);
+            }
+        }
+        self.spared.retain(|spared| !self.taken.contains_key(&spared.server.id()));
     }
 
     /// What `mcpreap sweep` would do with no option.
@@ -62,12 +86,23 @@ impl Plan {
         Self::new(verdicts, &verdicts.servers, policy)
     }
 
-    /// Adds all that is below a supervisor, if that is to be ended.
-    pub(super) fn add_supervised(&mut self, supervisor: Pid, walk: TreeWalk, verdicts: &Verdicts) {
+    /// Adds all that is below a supervisor and the container that it has started, if they are to be ended.
+    pub(super) fn add_supervised(
+        &mut self,
+        supervisor: Pid,
+        walk: TreeWalk,
+        container: Option<&Arc<Container>>,
+        verdicts: &Verdicts,
+    ) {
         let server = verdicts.server_of(supervisor).map(Arc::as_ref);
         if let Decision::End(reason) = decide(Subject::Supervised(server), &self.policy) {
             let tree = walk.collect(&verdicts.snapshot);
-            self.add(Doomed::new(None, Some(supervisor), reason, walk), &tree, verdicts);
+            let mut doomed = Doomed::new(None, Some(supervisor), reason, walk);
+            if let Some(container) = container {
+                doomed.absorb_container(container, &self.taken, &self.policy, verdicts);
+            }
+            self.add(doomed, &tree, verdicts);
+            self.add_containers_left(verdicts);
         }
     }
 
@@ -102,12 +137,16 @@ impl Plan {
         self.doomed.iter().flat_map(Doomed::processes)
     }
 
+    pub fn containers(&self) -> impl Iterator<Item = &ContainerTarget> {
+        self.doomed.iter().flat_map(Doomed::containers)
+    }
+
     /// Whether anything in it is ended on the operator's word alone.
     pub fn goes_beyond_proof(&self) -> bool {
         let mut reasons = self
             .doomed
             .iter()
-            .flat_map(|doomed| doomed.targets.iter().map(|target| target.reason).chain([doomed.reason]));
+            .flat_map(|doomed| doomed.signalled().map(|target| target.reason).chain([doomed.reason]));
         reasons.any(|reason| matches!(reason, EndReason::Included(_)))
     }
 
@@ -155,7 +194,7 @@ impl Plan {
     /// them has orphaned. Nothing else is ever added: not a replacement that a host has started.
     pub fn grow(&mut self, verdicts: &Verdicts) {
         for (index, doomed) in self.doomed.iter_mut().enumerate() {
-            let known = doomed.targets.len();
+            let known = doomed.processes().count();
             doomed.grow(&self.taken, &self.policy, verdicts);
             self.taken.extend(doomed.processes().skip(known).map(|target| (target.id(), index)));
         }
@@ -169,7 +208,8 @@ impl Plan {
     }
 
     fn newly_orphaned<'a>(&self, spared: &Spared, verdicts: &'a Verdicts) -> Option<&'a Arc<Server>> {
-        spared.awaits_targets.then_some(())?;
+        // A later look asks no engine, so it cannot speak for a container.
+        (spared.awaits_targets && spared.server.container.is_none()).then_some(())?;
         // Its launcher may have exited when its wire closed, leaving another process on top.
         let mut links = spared.server.chain.iter().filter_map(|link| verdicts.snapshot.living(link.id()));
         let now = links.find_map(|link| verdicts.server_of(link.pid()))?;

@@ -100,8 +100,13 @@ impl Policy {
     /// Whether a config that cannot be read just now could have given it a protected name.
     pub fn is_in_blind_spot(&self, process: &Process) -> bool {
         self.blind_spots.iter().any(|origin| {
-            let folders = process.program.cwd.as_ref().zip(origin.project.as_ref());
-            origin.user.is_none_or(|user| user == process.status.uid)
+            let folders = process
+                .program
+                .cwd
+                .as_ref()
+                .filter(|_| process.own_container().is_none())
+                .zip(origin.project.as_ref());
+            origin.user.is_none_or(|user| process.may_be_of(user))
                 && folders.is_none_or(|(cwd, root)| cwd.starts_with(root))
         })
     }

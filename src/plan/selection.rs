@@ -111,7 +111,8 @@ impl Selection {
         servers.retain(|server| !newest.contains(&server.pid()));
         let fitting = servers.len();
         if snapshot.caller.uid != 0 && self.users.is_empty() && self.pids.is_empty() {
-            servers.retain(|server| server.top.status.uid == snapshot.caller.uid);
+            // A container is only known if its engine has answered us.
+            servers.retain(|server| server.user() == snapshot.caller.uid || server.is_container_alone());
         }
         Ok(Selected { uninspected: fitting - servers.len(), servers })
     }
@@ -121,7 +122,7 @@ impl Selection {
             && any_or_all(&self.servers, |glob| glob.matches_any(&server.names.selectable))
             && any_or_all(&self.hosts, |glob| glob.matches_any(host_names(server, snapshot)))
             && any_or_all(&self.scopes, |glob| glob.matches_any(&server.names.scopes))
-            && any_or_all(&self.users, |uid| server.top.status.uid == *uid)
+            && any_or_all(&self.users, |uid| server.user() == *uid)
     }
 
     fn fits_place_and_time(&self, server: &Server, snapshot: &Snapshot) -> bool {
@@ -164,7 +165,9 @@ fn host_names<'a>(server: &'a Server, snapshot: &'a Snapshot) -> Vec<&'a str> {
 /// A dead copy never takes the place of one that works.
 fn newest_copies(servers: &[Arc<Server>], count: usize) -> HashSet<Pid> {
     let piles = servers.iter().into_group_map_by(|server| server.pile_key());
-    let mut newest = HashSet::new();
+    // A container with no known client may be the only copy of its host's.
+    let is_of_any_host = |server: &&Arc<Server>| server.is_container_alone() && server.may_be_in_use();
+    let mut newest: HashSet<Pid> = servers.iter().filter(is_of_any_host).map(|server| server.pid()).collect();
     for mut pile in piles.into_values() {
         pile.sort_by_key(|server| Reverse((server.may_be_in_use(), server.id())));
         newest.extend(pile.iter().take(count).map(|server| server.pid()));

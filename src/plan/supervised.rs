@@ -14,7 +14,7 @@ use super::selection::Selection;
 use crate::argv::package_name;
 use crate::evidence::Kind;
 use crate::model::text::readable;
-use crate::model::{Process, ProcessId};
+use crate::model::{Container, Process, ProcessId, marker};
 use crate::verdict::{Server, TreeWalk, Verdicts};
 
 pub struct Supervised {
@@ -24,7 +24,7 @@ pub struct Supervised {
     terminal: Option<i32>,
     /// Our children, and those that a subreaper would have adopted.
     roots: Vec<Arc<Process>>,
-    /// Without the dead.
+    /// Without the dead, and without the conmon of a known container.
     pub below: Vec<Arc<Process>>,
     pub servers: Vec<Arc<Server>>,
 }
@@ -45,7 +45,7 @@ impl Supervised {
         }
         let ids: HashSet<ProcessId> = below.iter().map(|process| process.id()).collect();
         let servers = verdicts.servers.iter().filter(|server| ids.contains(&server.id())).cloned().collect();
-        below.retain(|process| !process.is_zombie());
+        below.retain(|process| !process.is_zombie() && snapshot.monitored_by(process).is_none());
         Some(Self { verdicts, own, terminal, roots, below, servers })
     }
 
@@ -59,13 +59,15 @@ impl Supervised {
         plan.add_supervised(
             self.own.pid(),
             TreeWalk { is_job: true, ..self.walk(HashSet::new(), false) },
+            None,
             verdicts,
         );
         plan
     }
 
     /// It is empty if the server is protected. `child` is the process that `wrap` started, if that still runs.
-    pub fn plan_after_wrap(&self, child: Option<&Arc<Process>>) -> Plan {
+    /// `token` is in the label that it gave its container.
+    pub fn plan_after_wrap(&self, child: Option<&Arc<Process>>, token: Option<&str>) -> Plan {
         let verdicts = &self.verdicts;
         let server = verdicts.server_of(self.own.pid());
         let chain = server.iter().flat_map(|server| &server.chain).filter(|_| child.is_some());
@@ -75,7 +77,13 @@ impl Supervised {
         let walk = self.walk(certain, runs_commands);
         let mut plan =
             Plan::new(verdicts, &[], Policy::new(Mandate::Wrap, &Selection::default(), &verdicts.snapshot));
-        plan.add_supervised(self.own.pid(), walk, verdicts);
+        let is_own = |container: &&Arc<Container>| token.is_some() && container.label(marker::LABEL) == token;
+        plan.add_supervised(
+            self.own.pid(),
+            walk,
+            verdicts.snapshot.containers.iter().filter(is_own).exactly_one().ok(),
+            verdicts,
+        );
         plan
     }
 

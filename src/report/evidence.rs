@@ -16,6 +16,7 @@ pub fn of_server(server: &Server) -> Vec<String> {
         Identity::Leftover(sign) => return vec![leftover(sign)],
     };
     facts.extend(server.names.entries.iter().map(|entry| declared(entry)));
+    facts.extend(words::tie(server));
     if matches!(server.wire, Wire::Connected { moved: true, .. }) {
         facts.push("its wire has moved off descriptors 0 and 1".into());
     }
@@ -120,6 +121,7 @@ fn witness(witness: &Witness, evidence: &Evidence) -> Option<String> {
             format!("its {} is named {name}", noun(*position))
         }
         Witness::Convention(Convention::Arguments(words)) => format!("it runs with `{words}`"),
+        Witness::Convention(Convention::Label(key)) => format!("its container has the label {key}"),
         Witness::Code(Code::ImportsSdk) => "its code imports an MCP server SDK".into(),
         Witness::Code(Code::Registered(package)) => {
             format!("the manifest of {package} gives it a name in the MCP registry")

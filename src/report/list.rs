@@ -79,7 +79,13 @@ fn cells_of(
     let scopes = Some(&server.names.scopes).filter(|scopes| {
         !scopes.is_empty() && group.and_then(|hosted| hosts::shared_profile(hosted)).is_none()
     });
+    let part = match (&server.container, server.is_container_alone()) {
+        (Some(_), true) => Some("container only"),
+        (Some(container), false) => Some(container.engine.kind.name()),
+        (None, _) => server.is_client_alone().then_some("client only"),
+    };
     let remarks = [
+        part.map(str::to_owned),
         server.is_in_deleted_folder().then(|| "dir deleted".to_owned()),
         scopes.map(|scopes| style.text(&scopes.join(" or "))),
     ];
@@ -116,6 +122,11 @@ fn details(server: &Server, style: &Style) -> String {
         ("why", style.text(&words::reason(server))),
         ("names", if server.names.configured.len() > 1 { style.full_name(server) } else { String::new() }),
         ("command", style.command(wrapped.as_ref().unwrap_or(&program.argv))),
+        (
+            "container",
+            server.container.as_ref().map(|own| style.text(&words::container(own))).unwrap_or_default(),
+        ),
+        ("image", server.container.as_ref().map(|own| style.text(&own.image)).unwrap_or_default()),
         ("wrapped", if wrapped.is_some() { "yes".to_owned() } else { String::new() }),
         ("directory", program.cwd.as_ref().map(|cwd| style.path(cwd).for_terminal()).unwrap_or_default()),
         ("ports", server.ports().iter().join(", ")),

@@ -92,6 +92,8 @@ impl<'a> Listing<'a> {
         let clock = self.verdicts.snapshot.clock;
         let mut rows = fold(self.servers.iter().sorted_by_key(|server| server.id()), |server| {
             let looks = (server.state(), server.name(), &server.names.scopes, server.is_in_deleted_folder());
+            let looks =
+                (looks, server.container.as_ref().map(|own| own.engine.kind), server.is_container_alone());
             (looks, server.host_pid(), unfolded.then(|| server.pid()))
         });
         rows.sort_by_key(|row| (row[0].state(), Reverse(row.len()), row[0].name(), row[0].pid()));

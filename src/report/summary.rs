@@ -21,6 +21,12 @@ pub fn text(listing: &Listing<'_>, plan: &Plan, style: &Style) -> String {
         in_state.iter().sorted().map(|(state, number)| format!("{number} {}", paint(*state))).join(", ");
     let total = Footprint::of_servers(&servers.iter().collect_vec()).describe(servers.len());
     let mut text = style.say(&format!("{total}: {states}")) + &pile_warnings(listing, plan, style);
+    if servers.iter().any(|server| server.is_client_alone())
+        && servers.iter().any(|server| server.is_container_alone())
+    {
+        text += &style
+            .say("A container and its client are shown apart unless --name, --cidfile or wrap ties them.");
+    }
     if in_state.contains_key(&State::Suspect) {
         let why = if listing.verdicts.snapshot.capabilities.wires {
             "A suspect looks abandoned, but there is no proof."

@@ -11,9 +11,9 @@ use super::rows::{self, Footprint};
 use super::style::{Style, paint};
 use super::words;
 use crate::model::text::readable;
-use crate::model::{Outcome, Pid, Process};
+use crate::model::{Container, Outcome, Pid, Process};
 use crate::plan::{Decision, Doomed, Fate, Plan, SharedWith, SpareReason, Spared};
-use crate::stop::Ending;
+use crate::stop::{Ending, Stopped};
 use crate::verdict::{Server, State};
 
 /// Up to this many trees are shown process by process. More are folded.
@@ -35,11 +35,28 @@ impl Account<'_> {
     /// How to stop the container of a client that survived.
     pub fn advice(&self, client: &Process) -> Option<String> {
         let launch = client.launch();
-        (launch.is_container_client() && self.outcome(client) == Some(Outcome::Survived)).then_some(())?;
+        (client.container.is_none()
+            && launch.is_container_client()
+            && self.outcome(client) == Some(Outcome::Survived))
+        .then_some(())?;
         let (engine, image) = (launch.through.first()?, readable(&launch.program));
         Some(format!(
             "KILL would strand its container. Find it with `{engine} ps --filter ancestor={image}` and end it with `{engine} stop`"
         ))
+    }
+
+    pub fn stopped(&self, container: &Container) -> Option<&Stopped> {
+        self.ending?.containers.get(&container.id)
+    }
+
+    fn stopping(&self, container: &Container) -> String {
+        let name = words::container(container);
+        match self.stopped(container).map(|stopped| (stopped.outcome, &stopped.complaint)) {
+            None => format!("would stop the {name}"),
+            Some((Outcome::Terminated | Outcome::Killed, _)) => format!("stopped the {name}"),
+            Some((outcome, None)) => format!("the {name}: {}", words::outcome(outcome)),
+            Some((outcome, Some(why))) => format!("the {name}: {}; {why}", words::outcome(outcome)),
+        }
     }
 
     /// `is_narrowed` says that the user has picked the servers out.
@@ -78,16 +95,29 @@ impl Account<'_> {
                 (false, false) => "",
             };
         let parts = Outcome::ALL.iter().filter_map(part).join(", ");
-        self.style.say(&format!("{}: {parts}.{caveat}", count(ending.outcomes.len(), "process")))
+        let stopped = ending.containers.values().filter(|stopped| !stopped.outcome.is_failure()).count();
+        let sentences = [
+            (!parts.is_empty() || ending.containers.is_empty())
+                .then(|| format!("{}: {parts}.", count(ending.outcomes.len(), "process"))),
+            (!ending.containers.is_empty())
+                .then(|| format!("{stopped} of {} stopped.", count(ending.containers.len(), "container"))),
+        ];
+        self.style.say(&format!("{}{caveat}", sentences.into_iter().flatten().join(" ")))
     }
 
     fn has_failed(&self, target: &Process) -> bool {
         self.outcome(target).is_some_and(Outcome::is_failure)
     }
 
+    fn has_failure(&self, doomed: &Doomed) -> bool {
+        let mut stops = doomed.containers().filter_map(|target| self.stopped(&target.container));
+        stops.any(|stopped| stopped.outcome.is_failure())
+            || doomed.processes().any(|target| self.has_failed(target))
+    }
+
     fn section(&self, verb: &str, failed: bool) -> String {
         let mut trees = self.plan.doomed.iter().filter(|doomed| !doomed.targets.is_empty()).collect_vec();
-        trees.retain(|doomed| doomed.processes().any(|target| self.has_failed(target)) == failed);
+        trees.retain(|doomed| self.has_failure(doomed) == failed);
         if trees.is_empty() {
             return String::new();
         }
@@ -96,7 +126,7 @@ impl Account<'_> {
         let is_detailed = self.style.verbose || trees.len() <= MAX_DETAILED;
         // A tree with something more to tell is not folded into the others.
         let groups = fold(trees, |doomed| {
-            let is_alone = is_detailed || !doomed.kept.is_empty();
+            let is_alone = is_detailed || !doomed.kept.is_empty() || doomed.containers().next().is_some();
             doomed
                 .server
                 .as_ref()
@@ -152,6 +182,7 @@ impl Account<'_> {
             };
             remarks.push(format!("group {group} is shared with {other}, so each process is signalled alone"));
         }
+        remarks.extend(doomed.containers().map(|target| self.stopping(&target.container)));
         remarks.extend(doomed.processes().filter_map(|target| self.advice(target)));
         for kept in &doomed.kept {
             remarks.push(format!("spared {}", words::offshoot(kept, &words::why_spared(kept.why, None))));

@@ -1,6 +1,6 @@
 //! States, reasons and decisions in words. These hold foreign names, so they still have to pass `Style`.
 
-use crate::model::{Address, Direction, Outcome};
+use crate::model::{Address, Container, Direction, Lasting, Outcome};
 use crate::plan::{Decision, EndReason, Fate, HostPid, Include, Selection, SpareReason, Spared};
 use crate::verdict::{Apart, Hesitation, HttpSign, NoWire, Offshoot, Proof, Reason, Role, Server, State};
 
@@ -76,6 +76,15 @@ pub fn reason(server: &Server) -> String {
         }
         Reason::ManagedJob => "a service manager started it".into(),
         Reason::HasTerminal => "it has a terminal".into(),
+        Reason::Lasting(why) => lasting(why),
+        Reason::ContainerIsFed => "its container's stdin is open, so it has a client".into(),
+        Reason::ClientMayRemain => "a client of its image is in use, and may be its own".into(),
+        Reason::StdinUnreadable(0) => "no client of its image is in use, but its stdin cannot be read".into(),
+        Reason::StdinUnreadable(clients) => {
+            format!(
+                "its image has more containers than clients in use ({clients}), but its stdin cannot be read to tell if it has one"
+            )
+        }
     }
 }
 
@@ -84,6 +93,9 @@ fn proof(proof: Proof) -> &'static str {
         Proof::WireIsDead => "nobody holds the other end of its wire",
         Proof::NpmIsGone => "its input is closed, and the npm that launched it is gone",
         Proof::ServerIsGone => "its server is gone, and nobody is connected to it",
+        Proof::ClientIsGone => {
+            "its container's stdin is closed, and no client that could be its own is in use"
+        }
     }
 }
 
@@ -95,7 +107,40 @@ fn hesitation(hesitation: &Hesitation) -> String {
         Hesitation::MayServePort(port) => format!("it may be about to serve port {port}"),
         Hesitation::ServesTerminal => "it serves a terminal, which would be hung up".into(),
         Hesitation::UnreadableEnvironment => "its environment cannot be read".into(),
-        Hesitation::PublishesPort => "its container publishes a port".into(),
+        Hesitation::Lasting(why) => lasting(why),
+        Hesitation::Visited => "someone has attached to its container, or runs a command in it".into(),
+        Hesitation::HoldsUsers(why) => {
+            format!("its container holds what may be someone's own ({})", apart(*why))
+        }
+        Hesitation::EngineSilent => "its engine did not describe its container".into(),
+        Hesitation::ContainerMayBeUsed => "a container that may be its own is in use or protected".into(),
+    }
+}
+
+fn lasting(why: &Lasting) -> String {
+    match why {
+        Lasting::Managed(sign) => format!("its container belongs to a manager ({sign})"),
+        Lasting::Detached => "its container was not started to end with a client".into(),
+        Lasting::HasTerminal => "its container has a terminal".into(),
+        Lasting::Restarts => "its container has a restart policy".into(),
+        Lasting::PublishesPort => "its container publishes a port".into(),
+    }
+}
+
+pub fn container(container: &Container) -> String {
+    format!("{} container {} ({})", container.engine.kind.name(), container.name, container.id.short())
+}
+
+/// Which container is a server's, or that this is not known.
+pub fn tie(server: &Server) -> Option<String> {
+    match &server.container {
+        Some(own) if server.is_container_alone() => {
+            Some(format!("it is the {}, and nothing ties it to a client", container(own)))
+        }
+        Some(own) => Some(format!("it runs in the {}", container(own))),
+        None => server
+            .is_client_alone()
+            .then(|| "it is a container's client, and nothing ties it to its container".into()),
     }
 }
 
@@ -140,6 +185,7 @@ pub fn apart(apart: Apart) -> &'static str {
         Apart::Unreadable => "it could not be read",
         Apart::SparedBefore => "it was spared earlier in this sweep",
         Apart::UsersCommand => "suspect: it may be a command run for the user",
+        Apart::UsedContainer => "suspect: its container may serve others",
     }
 }
 
@@ -185,6 +231,9 @@ pub fn why_ended(why: EndReason, subject: &Server) -> String {
             "it looks like an MCP server, its wire is dead, and the finished job started it".into()
         }
         EndReason::LeftByJob => "the job left it running, and --all was given".into(),
+        EndReason::WithItsClient => {
+            "its stdin is closed, and every client that could be its own is ended".into()
+        }
         EndReason::WrapIsOver => "the server that wrap started is over".into(),
         EndReason::PartOfTree => {
             format!("it is in the tree of {}, which is {}", server(subject), state(subject.state()))

@@ -1,11 +1,13 @@
-//! Carries a plan out. This is the only code that signals a process other than a supervisor's own.
+//! Carries a plan out. This is the only code that stops a container, or signals a process that we did not start.
 
+mod containers;
 mod interrupt;
 mod rounds;
 mod schedule;
 mod shutdown;
 pub mod signal;
 
+pub use self::containers::Stopped;
 pub use self::interrupt::Interrupt;
 pub use self::rounds::{Ending, Progress, Sweep, Timing};
 #[cfg(target_os = "linux")]

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use nix::sys::signal::Signal;
 
+use super::containers::Stopped;
 use super::interrupt::Interrupt;
 use super::schedule::{KILL_ALLOWANCE, Schedule};
-use super::signal::{Signaller, Wait};
-use crate::model::{Outcome, Pid, Process, ProcessId};
+use super::signal::Wait;
+use crate::model::{ContainerId, Outcome, Pid, Process, ProcessId};
 use crate::os::System;
 use crate::plan::{Doomed, Plan};
 use crate::survey::{Extent, Request, Snapshot, Surveyor};
@@ -31,6 +32,7 @@ pub struct Timing {
 #[derive(Debug)]
 pub struct Ending {
     pub outcomes: HashMap<ProcessId, Outcome>,
+    pub containers: HashMap<ContainerId, Stopped>,
     pub interrupted: bool,
     /// No look confirmed that the targets left nothing behind.
     pub unconfirmed: bool,
@@ -38,7 +40,8 @@ pub struct Ending {
 
 impl Ending {
     pub fn is_complete(&self) -> bool {
-        !self.unconfirmed && !self.outcomes.values().any(|outcome| outcome.is_failure())
+        let of_containers = self.containers.values().map(|stopped| &stopped.outcome);
+        !self.unconfirmed && !self.outcomes.values().chain(of_containers).any(|outcome| outcome.is_failure())
     }
 }
 
@@ -69,9 +72,10 @@ impl<'a> Sweep<'a> {
         let system = self.surveyor.system.clone();
         let Timing { grace, timeout } = self.timing;
         let deadline = (self.started + timeout).max(Instant::now() + grace + KILL_ALLOWANCE);
-        let mut schedule = Schedule::new(Signaller::new(system.as_ref())?, grace, deadline);
+        let mut schedule = Schedule::new(system.as_ref(), grace, deadline)?;
         let mut is_settled = plan.doomed.is_empty();
         while !is_settled && !self.is_interrupted() {
+            self.heed_cutoff(&mut schedule);
             schedule.signal_new_targets(plan);
             self.wait(&mut schedule);
             if self.is_interrupted() {
@@ -83,26 +87,38 @@ impl<'a> Sweep<'a> {
             }
             // Even out of time, a sweep whose targets are all dead gets the look that can confirm it.
             let is_last_look = Instant::now() >= schedule.deadline;
-            if !is_last_look || schedule.awaited.is_empty() {
-                is_settled =
-                    self.look_again(&mut schedule, plan) == Found::Nothing && schedule.awaited.is_empty();
+            if !is_last_look || schedule.is_idle() {
+                is_settled = self.look_again(&mut schedule, plan) == Found::Nothing && schedule.is_idle();
             }
             if is_last_look {
                 break;
             }
         }
         schedule.forget_the_dead();
-        let mut outcomes = std::mem::take(&mut schedule.outcomes);
+        schedule.stops.give_up();
+        let (mut outcomes, mut containers) =
+            (std::mem::take(&mut schedule.outcomes), std::mem::take(&mut schedule.stops.results));
+        for target in plan.containers() {
+            let untried = Stopped { outcome: Outcome::Survived, complaint: None };
+            let outcome = containers.entry(target.container.id.clone()).or_insert(untried).outcome;
+            outcomes.extend(target.processes.iter().map(|process| (process.id(), outcome)));
+        }
         for id in plan.targets().map(|target| target.id()) {
             outcomes.entry(id).or_insert_with(|| {
                 if schedule.is_dead(id) { Outcome::AlreadyGone } else { Outcome::Survived }
             });
         }
-        Ok(Ending { outcomes, interrupted: self.is_interrupted(), unconfirmed: !is_settled })
+        Ok(Ending { outcomes, containers, interrupted: self.is_interrupted(), unconfirmed: !is_settled })
     }
 
     fn is_interrupted(&self) -> bool {
         self.interrupt.is_some_and(Interrupt::has_happened)
+    }
+
+    fn heed_cutoff(&mut self, schedule: &mut Schedule<'_>) {
+        if let Some(cutoff) = self.cutoff.as_mut().and_then(|cutoff| cutoff()) {
+            schedule.cut_off(cutoff);
+        }
     }
 
     /// KILL cuts the children loose, so they have to be known first. One that is forked between the look
@@ -127,9 +143,7 @@ impl<'a> Sweep<'a> {
         let interrupt = self.interrupt.map(Interrupt::as_fd);
         let is_followed = self.progress.is_some() || self.cutoff.is_some();
         loop {
-            if let Some(cutoff) = self.cutoff.as_mut().and_then(|cutoff| cutoff()) {
-                schedule.cut_off(cutoff);
-            }
+            self.heed_cutoff(schedule);
             let next_kill = schedule.awaited.iter().filter_map(|target| target.kill_at).min();
             let until = next_kill.unwrap_or(next_look).min(schedule.deadline);
             let pause = if is_followed { until.min(Instant::now() + PROGRESS_INTERVAL) } else { until };
@@ -137,8 +151,13 @@ impl<'a> Sweep<'a> {
                 return;
             }
             schedule.forget_the_dead();
-            let awaited: Vec<Arc<Process>> =
-                schedule.awaited.iter().map(|target| target.process.clone()).collect();
+            let awaited: Vec<Arc<Process>> = schedule
+                .awaited
+                .iter()
+                .map(|target| &target.process)
+                .chain(schedule.stops.awaited().filter_map(|target| target.processes.first()))
+                .cloned()
+                .collect();
             let left = next_kill.unwrap_or(schedule.deadline).saturating_duration_since(Instant::now());
             self.progress.iter_mut().for_each(|progress| progress(&awaited, left));
         }
@@ -148,7 +167,13 @@ impl<'a> Sweep<'a> {
         schedule.forget_the_dead();
         let system = self.surveyor.system.clone();
         let populated = system.populated(&plan.doomed.iter().flat_map(Doomed::groups).collect());
-        plan.doomed.iter_mut().for_each(|doomed| doomed.keep_groups(&populated));
+        // Under a supervisor, the engines' CLIs are among its children.
+        let clis: Vec<ProcessId> =
+            schedule.stops.children().filter_map(|pid| Some(system.stat(pid).ok()??.id)).collect();
+        for doomed in &mut plan.doomed {
+            doomed.keep_groups(&populated);
+            doomed.overlook(clis.iter().copied());
+        }
         let mut trees: Vec<Pid> = schedule.awaited.iter().map(|target| target.process.pid()).collect();
         trees.extend(plan.doomed.iter().filter_map(|doomed| doomed.supervisor));
         for spared in plan.spared.iter().filter(|spared| spared.awaits_targets) {

@@ -60,7 +60,7 @@ impl Job<'_> {
         let mut extent = if self.keeper.collect() { Extent::Requested } else { Extent::Again };
         loop {
             let looked_at = Instant::now();
-            let left = self.keeper.look_below(surveyor, extent)?;
+            let left = self.keeper.look_below(surveyor, extent, None)?;
             let has_wrap = left.servers.iter().any(|server| is_wrapped(server));
             let until = latest.min(now + if has_wrap { grace.max(WRAP_ALLOWANCE) } else { grace });
             let awaited = self.awaited(&left);
@@ -71,7 +71,12 @@ impl Job<'_> {
                 self.await_death(&process, &signaller, until);
             }
             self.keeper.collect();
-            extent = Extent::Again;
+            // Only a whole look asks the engines.
+            let has_client = left
+                .below
+                .iter()
+                .any(|process| process.container.is_some() || process.launch().is_container_client());
+            extent = if has_client { Extent::Requested } else { Extent::Again };
         }
     }
 

@@ -5,6 +5,7 @@ use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use bstr::BString;
 use nix::sys::signal::Signal;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
@@ -55,11 +56,16 @@ impl Keeper {
         Self { child, status, front, signals, lineage, pending, interrupted_at, was_told_to_go: false }
     }
 
-    pub fn look_below(&self, surveyor: &mut Surveyor, extent: Extent) -> Result<Supervised> {
+    pub fn look_below(
+        &self,
+        surveyor: &mut Surveyor,
+        extent: Extent,
+        own_client: Option<Vec<BString>>,
+    ) -> Result<Supervised> {
         let Lineage { terminal, descendants, .. } = &self.lineage;
         let trees = descendants.iter().map(|id| id.pid).chain([own_pid()]).collect();
         let extras = Extras { environments: true, ..Extras::default() };
-        let snapshot = surveyor.look(&Request { extent, trees, extras, ..Request::default() })?;
+        let snapshot = surveyor.look(&Request { extent, trees, extras, own_client, ..Request::default() })?;
         Supervised::new(Verdicts::new(snapshot), *terminal, descendants)
             .context("this process is not in /proc")
     }

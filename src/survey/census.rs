@@ -12,6 +12,7 @@ use super::crew::Crew;
 use super::gather::gather;
 use crate::argv;
 use crate::config::Rules;
+use crate::engines::is_engines_program;
 use crate::evidence::source::{self, EntryPoint, Python};
 use crate::evidence::{Kind, has_sign_in_argv, identify, may_gain_from_dependency};
 use crate::files::Root;
@@ -170,7 +171,10 @@ impl Sighting {
     /// What a config could tell it from other processes by, if nothing else makes it of interest.
     pub fn likeness(&self) -> Option<impl Hash> {
         let Program { launch, cwd, source, .. } = &self.program;
-        let is_plain = !self.is_candidate && self.host.is_none() && launch.waits.is_none();
+        let is_plain = !self.is_candidate
+            && self.host.is_none()
+            && launch.waits.is_none()
+            && !is_engines_program(launch);
         is_plain.then(|| {
             (
                 self.uid,

@@ -3,11 +3,11 @@
 //! Its `stat` has been read before, and a signal checks the start ticks again, so whatever is read
 //! between the two is about one and the same process.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::census::{Reader, Sighting};
 use super::request::Extras;
-use crate::model::{Descriptors, End, Process, Program, Stat, Status, Uid};
+use crate::model::{Container, Descriptors, End, Process, Program, Stat, Status, Uid};
 
 pub struct Order {
     pub stat: Stat,
@@ -18,6 +18,7 @@ pub struct Order {
     /// Reading its memory blocks.
     pub is_stuck: bool,
     pub extras: Extras,
+    pub container: Option<Arc<Container>>,
 }
 
 impl Order {
@@ -27,18 +28,22 @@ impl Order {
         let status = system.status(&self.stat)?;
         let is_program_itself = program.launch.waits.is_none() && !program.argv.words.is_empty();
         let may_be_server = self.is_candidate && (is_program_itself || program.launch.is_container_client());
+        let is_init = self.container.as_ref().is_some_and(|container| container.init() == Some(self.stat.id));
         let descriptors = system.descriptors(pid);
         // Its variables tell whether a socket is its display, and whether it was given its port.
         let has_socket = self.is_in_tree
             && descriptors.iter().flat_map(Descriptors::ends).any(|end| matches!(end, End::Socket(_)));
         let wants_environ = self.extras.environments
-            || ((may_be_server || (has_socket && is_program_itself)) && reader.may_inspect(status.uid));
+            || ((may_be_server || is_init || (has_socket && is_program_itself))
+                && reader.may_inspect(status.uid));
         if wants_environ && !self.is_stuck && program.environ.is_none() {
             program.environ = system.environ(pid);
         }
         // Only what runs natively has an executable that says more than its argv.
         let is_native = is_program_itself && program.launch.through.is_empty();
-        if is_native && self.is_candidate {
+        if is_init {
+            program.in_container = true;
+        } else if is_native && self.is_candidate {
             program.in_container = system.foreign_root(pid).is_some();
         }
         Some(Process {
@@ -50,6 +55,7 @@ impl Order {
             has_unread_children: !self.is_in_tree,
             cgroups: if self.extras.cgroups { system.cgroups(pid) } else { Vec::new() },
             run_time: if self.extras.run_times { system.run_time(pid) } else { None },
+            container: self.container.clone(),
         })
     }
 

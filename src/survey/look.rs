@@ -1,4 +1,4 @@
-//! One look at the machine, stage by stage: census, shortlist, details, wires.
+//! One look at the machine, stage by stage: census, containers, shortlist, details, wires.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
@@ -8,11 +8,15 @@ use itertools::Itertools;
 
 use super::census::{Reader, Sighting};
 use super::details::Order;
+use super::engines::Presence;
 use super::relatives::Relatives;
 use super::request::{Extent, Request};
 use super::wires;
+use crate::argv;
+use crate::engines::Sign;
+use crate::evidence::{identify, server_label};
 use crate::hosts::Declarations;
-use crate::model::{Clock, Opened, Pid, Process, Waits, Wires};
+use crate::model::{Clock, Container, EngineKind, Opened, Pid, Process, ProcessId, Waits, Wires, marker};
 
 pub struct Look<'a> {
     reader: &'a Arc<Reader>,
@@ -29,6 +33,8 @@ pub struct Look<'a> {
     /// Those that may be servers or their launchers.
     candidates: HashSet<Pid>,
     processes: BTreeMap<Pid, Arc<Process>>,
+    /// By their inits and their clients.
+    containers: HashMap<ProcessId, Arc<Container>>,
 }
 
 enum Seen {
@@ -45,9 +51,21 @@ impl<'a> Look<'a> {
         all: &'a [Pid],
         unanswered: &'a mut HashSet<Pid>,
     ) -> Self {
-        let (sightings, twins, candidates, processes) = Default::default();
+        let (sightings, twins, candidates, processes, containers) = Default::default();
         let relatives = Relatives::new(reader, all);
-        Self { reader, request, clock, all, unanswered, relatives, sightings, twins, candidates, processes }
+        Self {
+            reader,
+            request,
+            clock,
+            all,
+            unanswered,
+            relatives,
+            sightings,
+            twins,
+            candidates,
+            processes,
+            containers,
+        }
     }
 
     pub fn take_census(&mut self, newcomers: &HashSet<Pid>) {
@@ -65,6 +83,60 @@ impl<'a> Look<'a> {
             self.relatives.add_with_ancestors(wires::holders_among(self.all.to_vec(), ends, self.reader));
         }
         self.sight(self.relatives.found.keys().copied().collect(), false);
+    }
+
+    /// The engines' processes that bear on the request. Nothing is read where none has been sighted.
+    pub fn find_engines(&mut self) -> Presence {
+        let own_client = self.request.own_client.clone().map(|words| self.reader.imagine(words));
+        let mut kinds: HashSet<EngineKind> = HashSet::new();
+        if self.request.extent != Extent::Machine {
+            let below = self.sightings.iter().filter(|(pid, _)| self.relatives.in_trees.contains(pid));
+            let programs = below.map(|(_, seen)| &seen.program).chain(&own_client);
+            kinds.extend(
+                programs.filter_map(|program| Sign::of(&program.argv.words, &program.launch)?.engine()),
+            );
+            if kinds.is_empty() || self.request.extent == Extent::Again {
+                return Presence::default();
+            }
+            self.sight(
+                self.all.iter().copied().filter(|pid| !self.sightings.contains_key(pid)).collect(),
+                true,
+            );
+        }
+        let mut presence = Presence::find(&self.sightings, self.reader);
+        presence.monitors.retain(|monitor| kinds.is_empty() || kinds.contains(&monitor.engines[0].kind));
+        own_client.into_iter().for_each(|program| presence.add_own_client(program, self.reader));
+        presence
+    }
+
+    /// Returns those that may be servers or part of one, or may account for a client.
+    pub fn add_containers(
+        &mut self,
+        mut containers: Vec<Container>,
+        presence: &Presence,
+        declarations: &Declarations,
+    ) -> Vec<Arc<Container>> {
+        let rules = &self.reader.rules;
+        containers.retain(|container| {
+            let program = argv::program_of(container, rules);
+            container.lasting.is_none()
+                || !container.client.is_empty()
+                || container.label(marker::LABEL).is_some()
+                || server_label(container, rules).is_some()
+                || identify(&program, None, rules).is_server()
+                || declarations.may_declare(&program)
+        });
+        let containers = containers.into_iter().map(Arc::new).collect_vec();
+        for container in &containers {
+            for &process in container.client.iter().chain(&container.init()) {
+                self.containers.insert(process, container.clone());
+                self.candidates.insert(process.pid);
+            }
+        }
+        let clients =
+            presence.clients.iter().filter(|_| !containers.is_empty()).flat_map(|client| &client.processes);
+        self.relatives.add_trees(clients.chain(self.containers.keys()).map(|process| process.pid).collect());
+        containers
     }
 
     pub fn shortlist(&mut self, declarations: &Declarations) {
@@ -181,6 +253,7 @@ impl<'a> Look<'a> {
                 is_in_tree: self.relatives.in_trees.contains(pid),
                 is_stuck: self.unanswered.contains(pid),
                 extras: self.request.extras,
+                container: self.containers.get(&stat.id).cloned(),
             });
         }
         let pids = orders.iter().map(|order| order.stat.id.pid).collect_vec();

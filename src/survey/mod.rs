@@ -2,8 +2,10 @@
 
 mod census;
 mod configs;
+mod containers;
 mod crew;
 mod details;
+mod engines;
 mod gather;
 mod look;
 mod relatives;

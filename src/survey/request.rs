@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use bstr::BString;
+
 use crate::model::{End, Pid};
 
 #[derive(Clone, Debug, Default)]
@@ -15,6 +17,8 @@ pub struct Request {
     /// If a new process holds one of these, all of its holders are described.
     pub wire_ends: HashSet<End>,
     pub extras: Extras,
+    /// The command of a container's client that we have started. Its container is looked for even if it is gone.
+    pub own_client: Option<Vec<BString>>,
 }
 
 /// What is read only on request.
@@ -32,6 +36,6 @@ pub enum Extent {
     Machine,
     /// Only what the request names.
     Requested,
-    /// The same, under the names that the previous look found.
+    /// The same, under the names that the previous look found. No engine is asked.
     Again,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::config::Rules;
 use crate::evidence::{self, Evidence, Kind};
 use crate::hosts::Declarations;
-use crate::model::{Capabilities, Cgroup, Clock, End, Pid, Process, ProcessId, Uid, Wires};
+use crate::model::{Capabilities, Cgroup, Clock, Container, End, Pid, Process, ProcessId, Uid, Wires};
 
 type Index<K> = HashMap<K, Vec<Arc<Process>>>;
 
@@ -25,6 +25,11 @@ pub struct Snapshot {
     /// Processes that did not answer in time.
     pub unanswered: HashSet<Pid>,
     pub others_are_hidden: bool,
+    pub containers: Vec<Arc<Container>>,
+    /// Containers' clients whose engine did not answer.
+    pub unanswered_clients: HashSet<ProcessId>,
+    /// One warning for each kind of engine that did not.
+    pub engine_faults: Vec<String>,
     children: Index<Pid>,
     groups: Index<Pid>,
     holders: Index<End>,
@@ -48,7 +53,7 @@ impl Snapshot {
     ) -> Self {
         let (kinds, wires, capabilities, clock, caller, newcomers, unanswered, others_are_hidden) =
             Default::default();
-        let (children, groups, holders) = Default::default();
+        let (containers, unanswered_clients, engine_faults, children, groups, holders) = Default::default();
         let mut snapshot = Self {
             processes,
             kinds,
@@ -61,6 +66,9 @@ impl Snapshot {
             newcomers,
             unanswered,
             others_are_hidden,
+            containers,
+            unanswered_clients,
+            engine_faults,
             children,
             groups,
             holders,
@@ -132,6 +140,19 @@ impl Snapshot {
             }
         }
         found
+    }
+
+    /// Its init, and all below that. Empty if they are out of sight.
+    pub fn inside(&self, container: &Container) -> Vec<Arc<Process>> {
+        let Some(init) = container.init().and_then(|init| self.living(init)) else { return Vec::new() };
+        [vec![init.clone()], self.descendants(init)].concat()
+    }
+
+    /// The container whose shim or conmon it is.
+    pub fn monitored_by(&self, process: &Process) -> Option<&Arc<Container>> {
+        self.containers
+            .iter()
+            .find(|container| container.place.is_some_and(|place| place.monitor == process.id()))
     }
 
     pub fn group(&self, group: Pid) -> &[Arc<Process>] {

@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::census::Reader;
 use super::configs::Loader;
+use super::containers;
 use super::look::Look;
 use super::request::{Extent, Request};
 use super::snapshot::{Caller, Snapshot};
@@ -24,6 +25,7 @@ pub struct Surveyor {
     pub system: Arc<dyn System>,
     rules: Arc<Rules>,
     patience: Duration,
+    engine_patience: Duration,
     loader: Loader,
     declarations: Arc<Declarations>,
     known: HashSet<Pid>,
@@ -43,6 +45,7 @@ impl Surveyor {
             system,
             rules: rules.into(),
             patience: (timeout / 6).clamp(Duration::from_millis(200), Duration::from_secs(2)),
+            engine_patience: (timeout / 2).max(Duration::from_secs(2)),
             loader: Loader { sources, ..Loader::default() },
             declarations: Arc::default(),
             known: HashSet::new(),
@@ -80,12 +83,18 @@ impl Surveyor {
         if request.extent != Extent::Again {
             self.declarations = Arc::new(self.loader.declarations(&reader, &look.sightings));
         }
+        let presence = look.find_engines();
+        let fleet = containers::muster(&presence, self.engine_patience, &reader);
+        let containers = look.add_containers(fleet.containers, &presence, &self.declarations);
         look.shortlist(&self.declarations);
         let (processes, wires) = look.finish();
         reader.crew.dismiss();
 
         let mut snapshot = Snapshot::new(processes, self.declarations.clone(), self.rules.clone());
         (snapshot.wires, snapshot.clock, snapshot.newcomers) = (wires, clock, newcomers);
+        (snapshot.containers, snapshot.unanswered_clients) = (containers, fleet.unanswered_clients);
+        self.loader.warnings.extend(fleet.warnings.clone());
+        snapshot.engine_faults = fleet.warnings;
         snapshot.capabilities = self.system.capabilities();
         snapshot.others_are_hidden = self.system.hides_processes();
         snapshot.unanswered.clone_from(&self.unanswered);

@@ -26,12 +26,14 @@ pub enum Apart {
     Detached,
     // Off the wire of a server that exists to run the user's commands.
     UsersCommand,
+    // The client of a container that may serve others.
+    UsedContainer,
 }
 
 impl Apart {
     /// An option can end it. Nothing ends the others.
     pub fn is_suspect(self) -> bool {
-        matches!(self, Self::Detached | Self::UsersCommand)
+        matches!(self, Self::Detached | Self::UsersCommand | Self::UsedContainer)
     }
 }
 
@@ -51,7 +53,19 @@ pub fn as_the_users(
         .any(|rule| rule.matches(process, &snapshot.configured_names(process)))
     {
         Some(Apart::Protected)
-    } else if is_kept(&process.program, &snapshot.rules) {
+    } else {
+        by_nature(process, terminal, bonds, snapshot)
+    }
+}
+
+/// The same, whatever the user's own rules say.
+pub fn by_nature(
+    process: &Process,
+    terminal: Option<i32>,
+    bonds: &Bonds,
+    snapshot: &Snapshot,
+) -> Option<Apart> {
+    if is_kept(&process.program, &snapshot.rules) {
         Some(Apart::Kept)
     } else if seems_interactive(process) || process.stat.terminal.is_some_and(|own| Some(own) != terminal) {
         Some(Apart::OtherTerminal)

@@ -6,16 +6,18 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::host::{self, Host};
 use super::leftover::{self, LeftoverSign};
 use super::naming::{self, Names, WireHolder};
 use super::server::{Identity, Server};
 use super::state::{self, Facts};
 use super::transport;
 use super::tree::{Tree, TreeWalk};
-use super::{chain, host, listeners, wire};
+use super::wire::{self, Wire};
+use super::{chain, container, listeners, pairing};
 use crate::evidence::wiring::may_have_moved;
-use crate::evidence::{Confidence, Evidence, evidence_of, matching_rules, runs_commands};
-use crate::model::{Liveness, Pid, Process, Waits};
+use crate::evidence::{Confidence, Evidence, evidence_of, identify_process, matching_rules, runs_commands};
+use crate::model::{Container, Liveness, Pid, Process, Waits};
 use crate::survey::Snapshot;
 
 const LONGEST_COMM: usize = 15;
@@ -28,9 +30,13 @@ pub fn servers(snapshot: &Snapshot) -> Vec<Arc<Server>> {
     let mut assembly =
         Assembly { snapshot, handlers, servers: Vec::new(), owner: HashMap::new(), chained: HashSet::new() };
     let processes = top_down(snapshot);
-    for process in processes.iter().filter(|process| snapshot.kind(process).is_server()) {
-        let server = assembly.new_chain(process).and_then(|chain| assembly.judge_server(chain));
-        assembly.add(server);
+    for process in &processes {
+        if let Some(server) = assembly.judge_container(process) {
+            assembly.add(Some(server));
+        } else if snapshot.kind(process).is_server() {
+            let server = assembly.new_chain(process).and_then(|chain| assembly.judge_server(chain));
+            assembly.add(server);
+        }
     }
     for process in processes {
         assembly.add(assembly.judge_leftover(process));
@@ -38,7 +44,7 @@ pub fn servers(snapshot: &Snapshot) -> Vec<Arc<Server>> {
     assembly.finish()
 }
 
-/// Every process, each after its parent.
+/// Every process, each after its parent, and those in a container after its client.
 fn top_down(snapshot: &Snapshot) -> Vec<&Arc<Process>> {
     let mut order =
         snapshot.processes.values().filter(|process| snapshot.parent(process).is_none()).collect_vec();
@@ -47,6 +53,9 @@ fn top_down(snapshot: &Snapshot) -> Vec<&Arc<Process>> {
         order.extend(snapshot.children(process.pid()));
         next += 1;
     }
+    let contained = snapshot.containers.iter().flat_map(|container| snapshot.inside(container));
+    let contained: HashSet<Pid> = contained.map(|process| process.pid()).collect();
+    order.sort_by_key(|process| contained.contains(&process.pid()));
     order
 }
 
@@ -58,6 +67,17 @@ struct Assembly<'a> {
     /// The index of the innermost server whose tree holds each process.
     owner: HashMap<Pid, usize>,
     chained: HashSet<Pid>,
+}
+
+/// A server, before it has a name or a state.
+struct Found {
+    chain: Vec<Arc<Process>>,
+    walk: TreeWalk,
+    tree: Tree,
+    evidence: Evidence,
+    wire: Wire,
+    host: Option<Host>,
+    container: Option<Arc<Container>>,
 }
 
 impl Assembly<'_> {
@@ -81,55 +101,92 @@ impl Assembly<'_> {
     }
 
     fn judge_server(&self, chain: Vec<Arc<Process>>) -> Option<Server> {
+        let (snapshot, top) = (self.snapshot, chain.first()?);
+        let runs_commands = chain.iter().any(|link| runs_commands(&link.program, &snapshot.rules));
+        let (walk, mut tree) = self.tree_of(top, &chain, runs_commands);
+        let container =
+            chain.iter().find_map(|link| link.container.clone()).filter(|_| top.own_container().is_none());
+        if let Some(container) = &container {
+            // A supervisor adopts Podman's conmon.
+            tree.offshoots.retain(|offshoot| {
+                snapshot.monitored_by(&offshoot.process).is_none_or(|its| its.id != container.id)
+            });
+            tree.members.extend(snapshot.inside(container));
+        }
+        let (evidence, wire) =
+            (evidence_of_chain(&chain, snapshot)?, wire::of(top, &chain, &tree.pids(), snapshot));
+        // All that is left of a zombie is its name, which the kernel cuts short.
+        let is_nameless_zombie = top.is_zombie() && top.stat.comm.len() < LONGEST_COMM;
+        if !evidence.is_certain() && (is_nameless_zombie || wire.directions().is_none()) {
+            return None;
+        }
+        let host = host::of(top, &wire, &tree.pids(), snapshot);
+        self.judge(Found { chain, walk, tree, evidence, wire, host, container })
+    }
+
+    /// `None` unless it is the init of a container that is a server, and has no known client.
+    fn judge_container(&self, init: &Arc<Process>) -> Option<Server> {
+        let snapshot = self.snapshot;
+        let (as_run, container) = (container::as_run(init, &snapshot.rules)?, init.container.clone()?);
+        let evidence =
+            identify_process(&as_run, None, &snapshot.declarations, &snapshot.rules).evidence()?.clone();
+        let tree = Tree { members: snapshot.inside(&container), offshoots: Vec::new() };
+        let (wire, walk) = (container::wire(&tree.members, snapshot)?, TreeWalk::default());
+        let found = Found {
+            chain: vec![as_run],
+            walk,
+            tree,
+            evidence,
+            wire,
+            host: None,
+            container: Some(container.clone()),
+        };
+        let server = self.judge(found)?;
+        let reason = container::reason_without_client(&container, server.reason.clone());
+        Some(Server { top: init.clone(), leaf: init.clone(), chain: vec![init.clone()], reason, ..server })
+    }
+
+    fn judge(&self, Found { chain, walk, tree, evidence, wire, host, container }: Found) -> Option<Server> {
         let (snapshot, rules) = (self.snapshot, &self.snapshot.rules);
         let (top, leaf) = (chain.first()?.clone(), chain.last()?.clone());
         let known = chain.iter().flat_map(|link| matching_rules(&link.program, rules)).collect_vec();
-        let (walk, tree) =
-            self.tree_of(&top, &chain, chain.iter().any(|link| runs_commands(&link.program, rules)));
-        let inside = tree.pids();
-        let evidence = evidence_of_chain(&chain, snapshot)?;
-        let (confidence, wire) = (evidence.confidence()?, wire::of(&top, &chain, &inside, snapshot));
-        // All that is left of a zombie is its name, which the kernel cuts short.
-        let is_nameless_zombie = top.is_zombie() && top.stat.comm.len() < LONGEST_COMM;
-        if confidence == Confidence::Lead && (is_nameless_zombie || wire.directions().is_none()) {
-            return None;
-        }
-        let host = host::of(&top, &wire, &inside, snapshot);
         let holder = match (&host, wire.directions()) {
             (Some(host), _) => WireHolder::Known(host),
             (None, Some((Liveness::Live, _))) => WireHolder::Unidentified,
             (None, _) => WireHolder::Nobody,
         };
         let names = naming::name(&chain, holder, snapshot);
-        let listeners = listeners::of(&tree.members, &inside, snapshot);
-        let transport = transport::of(&chain, &known, rules);
+        let listeners = listeners::of(&tree.members, &tree.pids(), snapshot);
         let facts = Facts {
             chain: &chain,
             top: &top,
             members: &tree.members,
             wire: &wire,
             listeners: &listeners,
-            transport,
+            transport: transport::of(&chain, &known, rules),
             evidence: &evidence,
             known: &known,
             entries: &names.entries,
         };
-        let (reason, identity) = (state::reason(&facts, snapshot), Identity::Server(evidence));
-        let is_protected = self.is_protected(&chain, &names);
         Some(Server {
+            reason: state::reason(&facts, snapshot),
+            confidence: evidence.confidence()?,
+            identity: Identity::Server(evidence),
+            is_protected: self.is_protected(&chain, &names)
+                || container
+                    .as_ref()
+                    .is_some_and(|container| container::holds_protected(container, snapshot)),
+            leaves_with: Vec::new(),
             top,
             leaf,
             chain,
             tree,
             walk,
             names,
-            identity,
-            confidence,
-            reason,
             host,
             wire,
             listeners,
-            is_protected,
+            container,
         })
     }
 
@@ -137,30 +194,27 @@ impl Assembly<'_> {
         let snapshot = self.snapshot;
         let sign = LeftoverSign::of(process, snapshot)
             .filter(|_| !self.owner.contains_key(&process.pid()) && !process.is_zombie())?;
-        let (top, leaf, chain) = (process.clone(), process.clone(), vec![process.clone()]);
-        let (walk, tree) = self.tree_of(&top, &chain, false);
+        let chain = vec![process.clone()];
+        let (walk, tree) = self.tree_of(process, &chain, false);
         let inside = tree.pids();
-        let (wire, listeners) =
-            (wire::of(&top, &chain, &inside, snapshot), listeners::of(&tree.members, &inside, snapshot));
-        let reason = leftover::reason(&top, &sign, &inside, &listeners, snapshot)?;
-        let names = naming::name_leftover(&top, sign.server_names(), snapshot);
-        let confidence = if sign.server_names().is_empty() { Confidence::Lead } else { Confidence::Certain };
-        let (identity, host, is_protected) =
-            (Identity::Leftover(sign), None, self.is_protected(&chain, &names));
+        let listeners = listeners::of(&tree.members, &inside, snapshot);
+        let names = naming::name_leftover(process, sign.server_names(), snapshot);
         Some(Server {
-            top,
-            leaf,
+            top: process.clone(),
+            leaf: process.clone(),
+            reason: leftover::reason(process, &sign, &inside, &listeners, snapshot)?,
+            confidence: if sign.server_names().is_empty() { Confidence::Lead } else { Confidence::Certain },
+            identity: Identity::Leftover(sign),
+            wire: wire::of(process, &chain, &inside, snapshot),
+            is_protected: self.is_protected(&chain, &names),
+            host: None,
+            container: None,
+            leaves_with: Vec::new(),
             chain,
             tree,
             walk,
             names,
-            identity,
-            confidence,
-            reason,
-            host,
-            wire,
             listeners,
-            is_protected,
         })
     }
 
@@ -204,7 +258,7 @@ impl Assembly<'_> {
     }
 
     /// A worker that was re-parented can come up before the server that leads its group.
-    fn finish(self) -> Vec<Arc<Server>> {
+    fn finish(mut self) -> Vec<Arc<Server>> {
         let is_absorbed = |server: &Server| {
             let outer = self.owner.get(&server.pid()).map(|&outer| &self.servers[outer]);
             outer.is_some_and(|outer| {
@@ -213,7 +267,9 @@ impl Assembly<'_> {
         };
         let absorbed: HashSet<Pid> =
             self.servers.iter().filter(|server| is_absorbed(server)).map(Server::pid).collect();
-        self.servers.into_iter().filter(|server| !absorbed.contains(&server.pid())).map(Arc::new).collect()
+        self.servers.retain(|server| !absorbed.contains(&server.pid()));
+        pairing::settle(&mut self.servers, self.snapshot);
+        self.servers.into_iter().map(Arc::new).collect()
     }
 }
 
@@ -245,7 +301,11 @@ fn is_part_of(outer: &Server, top: &Process, leaf: &Process, snapshot: &Snapshot
     let is_surer = outer.confidence == Confidence::Lead && snapshot.kind(leaf).is_certain_server();
     let is_same_package =
         leaf.program.source.package().is_some_and(|own| outer.leaf.program.source.package() == Some(own));
+    let init = outer.container.as_ref().and_then(|container| snapshot.living(container.init()?));
+    let is_containers_own =
+        init.is_some_and(|init| init.id() == top.id() || (top.end(0).is_some() && top.end(0) == init.end(0)));
     top.is_zombie()
+        || is_containers_own
         || is_same_package
         || leaf.launch().name == outer.leaf.launch().name
         || ((shares_wire || has_no_wire) && !is_surer)

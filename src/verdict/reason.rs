@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::{Address, Direction};
+use super::apart::Apart;
+use crate::model::{Address, Direction, Lasting};
 
 // In the order in which they deserve attention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -37,6 +38,12 @@ pub enum Reason {
     OutsideClient(Address),
     ManagedJob,
     HasTerminal,
+    Lasting(Lasting),
+    ContainerIsFed,
+    /// Nothing ties it to a client, and one of its image's may be its own.
+    ClientMayRemain,
+    /// With how many clients of its image are in use: fewer than there are containers.
+    StdinUnreadable(usize),
 }
 
 /// That no stdio client is left.
@@ -45,6 +52,7 @@ pub enum Proof {
     WireIsDead,
     NpmIsGone,
     ServerIsGone,
+    ClientIsGone,
 }
 
 /// Why that proof is not enough.
@@ -54,7 +62,12 @@ pub enum Hesitation {
     Listens(Address),
     UnreadableSocket,
     MayServePort(u16),
-    PublishesPort,
+    Lasting(Lasting),
+    Visited,
+    HoldsUsers(Apart),
+    EngineSilent,
+    /// TERM would reach its container, and one of its image's is in use.
+    ContainerMayBeUsed,
     ServesTerminal,
     UnreadableEnvironment,
 }
@@ -86,12 +99,15 @@ impl Reason {
             Self::Doubted(..)
             | Self::ReparentedUnreadable
             | Self::ReparentedAutomation
+            | Self::StdinUnreadable(_)
             | Self::DeadWireUnderParent => State::Suspect,
             Self::Dead(_) => State::Zombie,
-            Self::Unreadable => State::Unknown,
-            Self::WrittenTo | Self::StillRead | Self::HelperInUse => State::Active,
+            Self::Unreadable | Self::ClientMayRemain => State::Unknown,
+            Self::WrittenTo | Self::StillRead | Self::HelperInUse | Self::ContainerIsFed => State::Active,
             Self::ContainersInit | Self::Http(_) | Self::NoWire(..) | Self::ServesPort(_) => State::Service,
-            Self::OutsideClient(_) | Self::ManagedJob | Self::HasTerminal => State::Service,
+            Self::OutsideClient(_) | Self::ManagedJob | Self::HasTerminal | Self::Lasting(_) => {
+                State::Service
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ use super::reason::{Reason, State};
 use super::tree::{Tree, TreeWalk};
 use super::wire::Wire;
 use crate::evidence::{Confidence, Evidence};
-use crate::model::{Pid, Process, ProcessId, text};
+use crate::model::{Container, Pid, Process, ProcessId, Uid, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -55,6 +55,10 @@ pub struct Server {
     pub listeners: Vec<Listener>,
     /// A protect rule matches it or one of its launchers.
     pub is_protected: bool,
+    /// Its processes are among the tree's members. With no proven client, its init is the whole chain.
+    pub container: Option<Arc<Container>>,
+    /// For a container that nothing ties: one of these clients is its own, and nothing else keeps it.
+    pub leaves_with: Vec<ProcessId>,
 }
 
 impl Server {
@@ -80,6 +84,19 @@ impl Server {
 
     pub fn is_leftover(&self) -> bool {
         matches!(self.identity, Identity::Leftover(_))
+    }
+
+    pub fn is_container_alone(&self) -> bool {
+        self.top.own_container().is_some()
+    }
+
+    pub fn is_client_alone(&self) -> bool {
+        self.container.is_none() && self.leaf.launch().is_container_client()
+    }
+
+    /// A container's processes may run as anyone.
+    pub fn user(&self) -> Uid {
+        self.top.own_container().map_or(self.top.status.uid, |container| container.engine.owner)
     }
 
     pub fn host_pid(&self) -> Option<Pid> {
@@ -125,6 +142,10 @@ impl Server {
     }
 
     pub fn role_of(&self, pid: Pid) -> Role {
+        if self.container.as_ref().and_then(|container| container.init()).is_some_and(|init| init.pid == pid)
+        {
+            return Role::Server;
+        }
         if self.is_leftover() || !self.chain.iter().any(|link| link.pid() == pid) {
             return Role::Helper;
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::container;
 use super::host::is_reparented;
 use super::listeners::{Listener, is_given_beyond, may_be_in_a_url, outside_client};
 use super::reason::{Hesitation, Proof, Reason};
@@ -51,7 +52,7 @@ pub fn reason(facts: &Facts<'_>, snapshot: &Snapshot) -> Reason {
 }
 
 fn why_a_service(facts: &Facts<'_>) -> Option<Reason> {
-    if facts.chain.iter().any(|link| link.is_init()) {
+    if facts.chain.iter().any(|link| link.is_init() && link.container.is_none()) {
         return Some(Reason::ContainersInit);
     }
     match (&facts.transport, facts.wire) {
@@ -66,6 +67,9 @@ fn why_a_service(facts: &Facts<'_>) -> Option<Reason> {
 
 /// The wire is dead. That makes an orphan unless the server may have another way to be reached, or may be none.
 fn hesitation(facts: &Facts<'_>, snapshot: &Snapshot) -> Option<Hesitation> {
+    if let Some(hesitation) = facts.chain.iter().find_map(|link| container::hesitation(link, snapshot)) {
+        return Some(hesitation);
+    }
     for listener in facts.listeners.iter().filter(|listener| !listener.is_incidental) {
         match &listener.address {
             None => return Some(Hesitation::UnreadableSocket),
@@ -81,9 +85,6 @@ fn hesitation(facts: &Facts<'_>, snapshot: &Snapshot) -> Option<Hesitation> {
     match facts.transport {
         Transport::Port(port) if !is_stdio_server && !dials(port, facts, snapshot) => {
             Some(Hesitation::MayServePort(port))
-        }
-        _ if !is_stdio_server && any_link(|link| transport::publishes_port(link.launch())) => {
-            Some(Hesitation::PublishesPort)
         }
         _ if any_link(Process::serves_terminal) => Some(Hesitation::ServesTerminal),
         _ if any_link(|link| link.launch().waits.is_none() && link.program.environ.is_none()) => {

@@ -8,7 +8,7 @@ use super::reason::HttpSign;
 use crate::config::{Rules, ServerRule};
 use crate::evidence::operands;
 use crate::model::text::{flag_values, has, readable, split_value};
-use crate::model::{Environ, Launch, Position, Process};
+use crate::model::{Environ, Position, Process};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transport {
@@ -23,7 +23,7 @@ pub enum Transport {
 /// What is said nearest to the server counts.
 pub fn of(chain: &[Arc<Process>], known: &[&ServerRule], rules: &Rules) -> Transport {
     let launches = || chain.iter().rev().map(|link| link.launch());
-    if launches().any(|launch| launch.is_container_client() && !has_switch(launch, 'i', "interactive")) {
+    if launches().any(|launch| launch.is_container_client() && !launch.has_switch('i', "interactive")) {
         return Transport::Http(HttpSign::ContainerWithoutStdin);
     }
     if known.iter().any(|rule| rule.always_stdio) {
@@ -122,19 +122,4 @@ pub fn hints_at_http(process: &Process, rules: &Rules) -> bool {
     let mut variables = process.program.environ.iter().flat_map(Environ::pairs);
     process.launch().args.iter().any(in_argument)
         || variables.any(|(name, value)| name.contains_str("TRANSPORT") && is_http(value, rules))
-}
-
-fn has_switch(launch: &Launch, letter: char, long: &str) -> bool {
-    launch.options.iter().map(readable).any(|option| match option.strip_prefix("--") {
-        Some(flag) => flag.starts_with(long) && !flag.ends_with("=false"),
-        None => {
-            option.starts_with('-')
-                && option.trim_start_matches(|c| "-ditqP".contains(c) && c != letter).starts_with(letter)
-        }
-    })
-}
-
-/// The container's listeners cannot be seen from its client.
-pub fn publishes_port(launch: &Launch) -> bool {
-    launch.is_container_client() && (has_switch(launch, 'p', "publish") || has_switch(launch, 'P', "publish"))
 }

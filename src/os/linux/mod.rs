@@ -1,5 +1,6 @@
 //! The Linux back end, on /proc and sock_diag.
 
+mod credentials;
 mod descriptors;
 mod proc_dir;
 mod procfs;

@@ -13,11 +13,11 @@ use bstr::ByteSlice;
 use procfs::FromRead;
 
 use super::proc_dir::{ProcDir, is_gone};
-use super::{descriptors, sockets};
+use super::{credentials, descriptors, sockets};
 use crate::model::text::{self, readable};
 use crate::model::{
-    Argv, Capabilities, Cgroup, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Opened, Pid,
-    ProcessId, RunState, Socket, Stat, Status, Uid,
+    Argv, Capabilities, Cgroup, Clock, Credentials, Descriptor, Descriptors, Environ, Handle, Liveness,
+    Opened, Pid, ProcessId, RunState, Socket, Stat, Status, Uid,
 };
 use crate::os::system::{Glance, System, Vantage, own_pid, process_group};
 
@@ -201,6 +201,10 @@ impl System for Procfs {
     fn foreign_root(&self, pid: Pid) -> Option<PathBuf> {
         let root = self.proc.identity(&format!("{pid}/root"))?;
         (Some(root) != self.own_root).then(|| format!("/proc/{pid}/root").into())
+    }
+
+    fn credentials(&self, pid: Pid) -> Option<Credentials> {
+        credentials::read(&self.proc, pid)
     }
 
     fn cgroups(&self, pid: Pid) -> Vec<Cgroup> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::evidence::Confidence;
-use crate::model::{Pid, Process, Uid};
+use crate::model::{Container, ContainerId, EngineKind, Pid, Process, Uid};
 use crate::plan::SpareReason;
 use crate::report::rows::Footprint;
 use crate::report::style::{Redacted, Style};
@@ -63,6 +63,16 @@ enum PrunedKind {
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ContainerJson {
+    engine: EngineKind,
+    /// All 64 digits.
+    id: ContainerId,
+    name: Redacted,
+    image: Redacted,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ServerJson {
     /// The configured name, or else the package or program.
     name: Redacted,
@@ -91,6 +101,8 @@ pub struct ServerJson {
     protected: bool,
     /// A browser or language server whose server is gone.
     leftover_helper: bool,
+    /// The one that it runs in. Null for a client that nothing ties to its container.
+    container: Option<ContainerJson>,
     memory_bytes: u64,
     cpu_seconds: f64,
     age_seconds: f64,
@@ -111,6 +123,11 @@ impl Json<'_> {
             memory_bytes: process.status.memory_bytes,
             command: self.style.argv(&process.program.argv),
         }
+    }
+
+    pub(super) fn container(&self, container: &Container) -> ContainerJson {
+        let (name, image) = (self.style.redact(&container.name), self.style.redact(&container.image));
+        ContainerJson { engine: container.engine.kind, id: container.id.clone(), name, image }
     }
 
     pub(super) fn member(&self, process: &Process, role: Role) -> MemberJson {
@@ -149,11 +166,12 @@ impl Json<'_> {
             host_pid: server.host_pid(),
             declared_by: style.redact_all(server.declared_by()),
             scopes: style.redact_all(&names.scopes),
-            uid: server.top.status.uid,
+            uid: server.user(),
             cwd: server.top.program.cwd.as_ref().map(|cwd| style.path(cwd)),
             ports: server.ports(),
             protected: server.is_protected,
             leftover_helper: server.is_leftover(),
+            container: server.container.as_ref().map(|container| self.container(container)),
             memory_bytes: Footprint::of_servers(&[server]).memory,
             cpu_seconds: server.cpu().as_secs_f64(),
             age_seconds: self.verdicts.snapshot.clock.age(server.id()).as_secs_f64(),

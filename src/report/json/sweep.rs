@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::document::{Head, Totals};
 use super::explain::ExplanationJson;
-use super::parts::{Json, ProcessJson, ServerJson};
-use crate::model::{Outcome, Pid};
+use super::parts::{ContainerJson, Json, ProcessJson, ServerJson};
+use crate::model::{Container, Outcome, Pid};
 use crate::plan::{Doomed, Spared};
 use crate::report::explain::Explanation;
 use crate::report::rows::Footprint;
@@ -47,6 +47,8 @@ struct AccountJson<T> {
     head: Head<DecidedJson, T>,
     /// Ended by run --all, and in no server's tree.
     other_targets: Vec<TargetJson>,
+    /// Stopped through their engines. Their processes are among the targets, and get no signal.
+    containers: Vec<StopJson>,
     dry_run: bool,
     /// Every target is dead, and a last look found nothing new.
     complete: bool,
@@ -82,6 +84,17 @@ struct TargetJson {
     outcome: Option<Outcome>,
     /// How to stop the container of a client that survived.
     advice: Option<Redacted>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct StopJson {
+    #[serde(flatten)]
+    container: ContainerJson,
+    /// Null in a dry run. Never "killed", since an engine does not tell.
+    outcome: Option<Outcome>,
+    /// Why it was not stopped. For people.
+    complaint: Option<Redacted>,
 }
 
 #[derive(Serialize)]
@@ -137,9 +150,25 @@ impl Json<'_> {
         AccountJson {
             head: Head::new(servers, totals),
             other_targets,
+            containers: account
+                .plan
+                .containers()
+                .map(|target| self.stop(&target.container, account))
+                .collect(),
             dry_run: account.ending.is_none(),
             complete: account.ending.is_none_or(Ending::is_complete),
             interrupted: account.ending.is_some_and(|ending| ending.interrupted),
+        }
+    }
+
+    fn stop(&self, container: &Container, account: &Account<'_>) -> StopJson {
+        let stopped = account.stopped(container);
+        StopJson {
+            container: self.container(container),
+            outcome: stopped.map(|stopped| stopped.outcome),
+            complaint: stopped
+                .and_then(|stopped| stopped.complaint.as_ref())
+                .map(|text| self.style.redact(text)),
         }
     }
 

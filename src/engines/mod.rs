@@ -1,0 +1,11 @@
+//! Docker and Podman: their signs among the processes, and what their CLIs say when asked.
+
+mod answer;
+mod call;
+mod inquiry;
+mod program;
+mod signs;
+
+pub use self::call::{Call, Response};
+pub use self::inquiry::{Question, Testimony, ask, ids_in};
+pub use self::signs::{Claim, Sign, is_engines_program, subcommand_end};
