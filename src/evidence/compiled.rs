@@ -1,5 +1,6 @@
 //! What a compiled program was built from: Go's build info, and .NET's `.deps.json`.
 
+use std::fs::File;
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -8,14 +9,13 @@ use object::read::elf::{FileHeader, SectionHeader};
 use object::{Endianness, ReadCache};
 
 use super::own_files::OwnFiles;
-use crate::files;
 
 const MAX_SECTIONS: u32 = 256;
 const LARGEST_BUILD_INFO: u64 = 1 << 20;
 
 /// Only the headers and the one section are read.
-pub fn go_modules(binary: &Path) -> Option<Vec<String>> {
-    let file = &ReadCache::new(files::open_regular(binary).ok()?);
+pub fn go_modules(binary: File) -> Option<Vec<String>> {
+    let file = &ReadCache::new(binary);
     let header = FileHeader64::<Endianness>::parse(file).ok()?;
     let endian = header.endian().ok()?;
     (header.shnum(endian, file).ok()? <= MAX_SECTIONS).then_some(())?;

@@ -3,24 +3,28 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::files::{self, Root};
+use crate::files::{self, RegularFile, Root};
+use crate::model::Uid;
 use crate::model::text::readable_path;
 
 const FILE_LIMIT_MIB: u64 = 2;
 
 pub struct OwnFiles<'a> {
     root: &'a Root,
+    /// The other users whose links have led to these files. Root reads no more than they could.
+    guides: Vec<Uid>,
     /// A file that is not there hides nothing. One that cannot be read may hold a reason to spare.
     pub is_partly_unread: bool,
 }
 
 impl<'a> OwnFiles<'a> {
     pub fn new(root: &'a Root) -> Self {
-        Self { root, is_partly_unread: false }
+        Self { root, guides: Vec::new(), is_partly_unread: false }
     }
 
     pub fn resolve(&mut self, path: &Path) -> Option<PathBuf> {
-        self.noted(self.root.resolve(path))
+        let resolved = self.root.resolve(path, &mut self.guides);
+        self.noted(resolved)
     }
 
     /// With links followed, if it is there and is no folder.
@@ -30,7 +34,11 @@ impl<'a> OwnFiles<'a> {
 
     pub fn text(&mut self, path: &Path) -> Option<String> {
         let path = self.resolve(path)?;
-        self.noted(files::read_text(&self.root.locate(&path), FILE_LIMIT_MIB))
+        self.noted(self.open(&path).and_then(|file| file.text(FILE_LIMIT_MIB)))
+    }
+
+    pub fn open(&self, resolved: &Path) -> io::Result<RegularFile> {
+        RegularFile::open(&self.root.route(resolved, &self.guides)?)
     }
 
     pub fn json(&mut self, path: &Path) -> Option<serde_json::Value> {
@@ -39,8 +47,7 @@ impl<'a> OwnFiles<'a> {
     }
 
     pub fn names_in(&mut self, folder: &Path) -> Vec<String> {
-        self.noted(std::fs::read_dir(self.root.locate(folder)));
-        files::list(&self.root.locate(folder)).iter().map(readable_path).collect()
+        self.noted(files::list(&self.root.locate(folder))).iter().flatten().map(readable_path).collect()
     }
 
     fn noted<T>(&mut self, result: io::Result<T>) -> Option<T> {

@@ -11,6 +11,8 @@ use crate::files::Root;
 use crate::model::text::{has, readable_path};
 use crate::model::{Manifest, Source};
 
+const MAX_PYTHON_FOLDERS: usize = 32;
+
 /// Equal entry points have equal sources.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum EntryPoint {
@@ -41,7 +43,7 @@ pub fn read(root: &Root, entry_point: &EntryPoint, rules: &EntryScript) -> Sourc
         EntryPoint::Unopened(path) => Some(Source { path: entry_file(path, files), ..Source::default() }),
         EntryPoint::Script { path, python } => of_script(path, python.as_ref(), files, rules),
         EntryPoint::Module { name, cwd, python } => of_module(name, cwd, python, files, rules),
-        EntryPoint::Binary(path) => of_binary(path, root, files, rules),
+        EntryPoint::Binary(path) => of_binary(path, files, rules),
     }
     .unwrap_or_default();
     source.is_partly_unread = files.is_partly_unread;
@@ -53,10 +55,10 @@ fn sdk_among(dependencies: &[String], rules: &EntryScript) -> Option<String> {
     dependencies.iter().find(|dependency| has(&rules.sdk_packages, dependency)).cloned()
 }
 
-fn of_binary(path: &Path, root: &Root, files: &mut OwnFiles<'_>, rules: &EntryScript) -> Option<Source> {
+fn of_binary(path: &Path, files: &mut OwnFiles<'_>, rules: &EntryScript) -> Option<Source> {
     let path = files.file(path)?;
-    let built_from =
-        compiled::dotnet_libraries(&path, files).or_else(|| compiled::go_modules(&root.locate(&path)))?;
+    let built_from = compiled::dotnet_libraries(&path, files)
+        .or_else(|| compiled::go_modules(files.open(&path).ok()?.file))?;
     Some(Source { sdk: sdk_among(&built_from, rules), ..Source::default() })
 }
 
@@ -153,7 +155,14 @@ fn console_script_module(path: &Path, files: &mut OwnFiles<'_>) -> Option<String
 }
 
 /// `program` lies in the `bin/` of its environment. An editable install leaves its project's folder in a `.pth` file.
-fn search_path(projects: Vec<PathBuf>, program: &Path, module: &str, files: &mut OwnFiles<'_>) -> SearchPath {
+fn search_path(
+    mut projects: Vec<PathBuf>,
+    program: &Path,
+    module: &str,
+    files: &mut OwnFiles<'_>,
+) -> SearchPath {
+    files.is_partly_unread |= projects.len() > MAX_PYTHON_FOLDERS;
+    projects.truncate(MAX_PYTHON_FOLDERS);
     let installed = module.split('.').next().unwrap_or_default().to_owned();
     let mut path = SearchPath { projects, sites: Vec::new(), installed };
     let Some(lib) = program.ancestors().nth(2).map(|prefix| prefix.join("lib")) else { return path };

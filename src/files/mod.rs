@@ -6,7 +6,7 @@ mod root;
 mod route;
 mod write;
 
-pub use self::read::{MAX_NAMES, RegularFile, decode, line_at, list, open_regular, read_text};
+pub use self::read::{MAX_NAMES, RegularFile, decode, line_at, list, read_text};
 pub use self::refusal::Refusal;
 pub use self::root::Root;
 pub use self::route::Route;

@@ -16,7 +16,7 @@ pub const MAX_NAMES: usize = 4096;
 const SPARE_BYTES: usize = 64;
 
 pub struct RegularFile {
-    file: File,
+    pub file: File,
     /// Of the file that was opened, whatever its path leads to by now.
     pub metadata: Metadata,
 }
@@ -65,10 +65,6 @@ fn require_readable(route: &Route, file: &Stat) -> io::Result<()> {
     Err(io::Error::other(format!("is {kind}, not a regular file")))
 }
 
-pub fn open_regular(path: &Path) -> io::Result<File> {
-    Ok(RegularFile::open(&Route::to(path)?)?.file)
-}
-
 pub fn read_text(path: &Path, limit_mib: u64) -> io::Result<String> {
     RegularFile::open(&Route::to(path)?)?.text(limit_mib)
 }
@@ -89,8 +85,13 @@ pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
-/// The sorted names in a folder, of which a huge one gives only a part.
-pub fn list(folder: &Path) -> Vec<OsString> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_NAMES);
-    entries.map(|entry| entry.file_name()).sorted_unstable().collect()
+/// All the names in a folder, sorted.
+pub fn list(folder: &Path) -> io::Result<Vec<OsString>> {
+    let entries = fs::read_dir(folder)?.take(MAX_NAMES + 1);
+    let mut names: Vec<OsString> = entries.map_ok(|entry| entry.file_name()).try_collect()?;
+    if names.len() > MAX_NAMES {
+        return Err(io::Error::other(format!("holds more than the limit of {MAX_NAMES} names")));
+    }
+    names.sort_unstable();
+    Ok(names)
 }

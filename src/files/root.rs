@@ -1,12 +1,13 @@
 //! Paths of a process that may live in a container.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use nix::libc;
 
-use super::route::{MAX_LINKS, steps};
-use crate::model::text;
+use super::route::{MAX_LINKS, Route, add_guides, steps};
+use crate::model::{Uid, text};
 
 /// The file system as one process sees it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,10 +22,16 @@ impl Root {
         }
     }
 
-    /// Follows links. An absolute link inside a container must not lead out of it.
-    pub fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        if self.0.is_none() {
-            return fs::canonicalize(path);
+    /// To the link-free `path`, which `guides` have led to.
+    pub fn route(&self, path: &Path, guides: &[Uid]) -> io::Result<Route> {
+        let top = self.0.as_deref().unwrap_or(Path::new("/"));
+        Route::from_folder(top, guides.to_vec(), path.strip_prefix("/").unwrap_or(path))
+    }
+
+    /// Follows links, and adds their makers to `guides`. An absolute link inside a container must not lead out of it.
+    pub fn resolve(&self, path: &Path, guides: &mut Vec<Uid>) -> io::Result<PathBuf> {
+        if self.0.is_none() && fs::canonicalize(path)?.as_os_str() == path {
+            return Ok(path.to_owned());
         }
         let (mut resolved, mut pending, mut links) = (PathBuf::from("/"), steps(path), 0);
         while let Some(step) = pending.pop() {
@@ -32,6 +39,8 @@ impl Root {
             match fs::read_link(self.locate(&next)) {
                 Ok(target) if links < MAX_LINKS && step != ".." => {
                     links += 1;
+                    let link = fs::symlink_metadata(self.locate(&next))?;
+                    add_guides(guides, link.uid(), fs::metadata(self.locate(&resolved))?.uid());
                     pending.extend(steps(&target));
                 }
                 Err(error) if error.raw_os_error() == Some(libc::EINVAL) => resolved = next,
@@ -57,9 +66,13 @@ mod tests {
         std::os::unix::fs::symlink("/loop", root.path().join("loop")).unwrap();
         let root = Root(Some(root.path().to_owned()));
         assert_eq!(
-            read_text(&root.locate(&root.resolve(Path::new("/entry.js")).unwrap()), 1).unwrap(),
+            read_text(&root.locate(&root.resolve(Path::new("/entry.js"), &mut Vec::new()).unwrap()), 1)
+                .unwrap(),
             "inside"
         );
-        assert_eq!(root.resolve(Path::new("/loop")).unwrap_err().raw_os_error(), Some(libc::ELOOP));
+        assert_eq!(
+            root.resolve(Path::new("/loop"), &mut Vec::new()).unwrap_err().raw_os_error(),
+            Some(libc::ELOOP)
+        );
     }
 }

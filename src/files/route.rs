@@ -41,9 +41,12 @@ impl Route {
 
     /// For a path that stands in a file of `author`'s.
     pub fn named_by(author: Option<Uid>, path: &Path) -> io::Result<Self> {
-        let folder =
-            open_folder(CWD, OsStr::new(if path.is_absolute() { "/" } else { "." }), OFlags::empty())?;
         let guides = Vec::from_iter(author.filter(|&author| is_lesser_user(author)));
+        Self::from_folder(Path::new(if path.is_absolute() { "/" } else { "." }), guides, path)
+    }
+
+    pub(super) fn from_folder(start: &Path, guides: Vec<Uid>, path: &Path) -> io::Result<Self> {
+        let folder = open_folder(CWD, start.as_os_str(), OFlags::empty())?;
         let mut route =
             Self { folder, name: OsString::new(), guides, is_barred: false, is_kernels_link: false };
         let (mut pending, mut links) = (steps(path), 0);
@@ -69,9 +72,7 @@ impl Route {
             self.is_kernels_link = true;
             return self.require(|_| false).map(|()| None);
         }
-        // The owner of a folder can swap any link in it.
-        let owners = [link.st_uid, rustix::fs::fstat(&self.folder)?.st_uid];
-        self.guides.extend(owners.into_iter().filter(|&owner| is_lesser_user(owner)));
+        add_guides(&mut self.guides, link.st_uid, rustix::fs::fstat(&self.folder)?.st_uid);
         let target = rustix::fs::readlinkat(&self.folder, &self.name, Vec::new())?;
         Ok(Some(OsStr::from_bytes(target.as_bytes()).to_owned()))
     }
@@ -122,6 +123,15 @@ impl Route {
         Err(io::Error::other(format!(
             "is reached through another user's symbolic link or include, and does not belong to that user (UID {guide})"
         )))
+    }
+}
+
+/// The owner of a folder can swap any link in it.
+pub(super) fn add_guides(guides: &mut Vec<Uid>, links_owner: Uid, folders_owner: Uid) {
+    for owner in [links_owner, folders_owner] {
+        if !guides.contains(&owner) && is_lesser_user(owner) {
+            guides.push(owner);
+        }
     }
 }
 

@@ -67,8 +67,8 @@ fn in_plugin(folder: &Path, template: &str, origin: &Origin) -> Vec<Origin> {
 
 fn in_project(root: &Path, origin: &Origin, rules: &Rules) -> Vec<Origin> {
     // One listing answers for all templates, where the folder can be listed whole.
-    let names: Vec<String> = files::list(root).iter().map(readable_path).collect();
-    let is_whole = (1..files::MAX_NAMES).contains(&names.len());
+    let names: Vec<String> = files::list(root).iter().flatten().map(readable_path).collect();
+    let is_whole = !names.is_empty();
     let mut found = Vec::new();
     for host in &rules.hosts.rows {
         for template in &host.project {

@@ -166,12 +166,12 @@ fn installation(signature: &Signature) -> Option<Home> {
             .map(|folder| folder.join(&launch.name))
             .find(|file| file.is_file())
     };
-    let command = if launch.is_located() { signature.paths.last()?.path_for(b"")? } else { on_path()? }
-        .canonicalize()
-        .ok()?;
+    let command = if launch.is_located() { signature.paths.last()?.path_for(b"")? } else { on_path()? };
     let script = files::read_text(&command, 1)
         .ok()
         .filter(|script| script.starts_with("#!") && script.contains("exec "))?;
+    // Not before it is read, which must see whose links lead to it.
+    let command = command.canonicalize().ok()?;
     let name = normal(&readable_path(command.file_stem()?));
     let folder = command
         .parent()

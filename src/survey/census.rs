@@ -18,8 +18,6 @@ use crate::files::Root;
 use crate::model::{Argv, Opened, Pid, Position, Program, RunState, Runtime, Source, Uid, text};
 use crate::os::{System, users};
 
-const MAX_PYTHON_FOLDERS: usize = 8;
-
 #[derive(Debug)]
 pub struct Sighting {
     pub uid: Uid,
@@ -148,7 +146,6 @@ impl Reader {
             .get("PYTHONPATH")
             .iter()
             .flat_map(|list| list.split_str(":"))
-            .take(MAX_PYTHON_FOLDERS)
             .filter_map(absolute)
             .collect();
         Some(Python { interpreter: absolute(program.argv.words.first()?)?, folders })

@@ -132,3 +132,17 @@ fn the_callers_own_links_are_written_through() {
         assert!(s.run("run --report /dev/stdout -- true").exited(0).out.starts_with('{'));
     });
 }
+
+#[test]
+fn a_users_link_lends_no_name_from_a_manifest_that_the_user_could_not_read() {
+    scene_with(Root, |s| {
+        for (package, mode) in [("planted", 0o600), ("everyones", 0o644)] {
+            let manifest = json!({"name": format!("{package}-mcp"), "bin": "index.js"}).to_string();
+            with_mode(s.file(&format!("{mode}/package.json"), manifest), mode);
+            users_link(s, &format!("their/{mode}.js"), &s.file(&format!("{mode}/index.js"), ""));
+            let script = s.home.join(format!("their/{mode}.js"));
+            s.orphan(&[&piped(&format!("node {}", script.display())).owned_by(USER)]);
+        }
+        s.run("list --json").says("everyones-mcp").never_says("planted");
+    });
+}

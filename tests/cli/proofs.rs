@@ -139,6 +139,20 @@ fn a_module_that_is_no_readable_file_is_a_doubt_and_blocks_nothing() {
 }
 
 #[test]
+fn a_search_for_modules_that_meets_a_limit_is_a_doubt() {
+    scene(|s| {
+        s.file("app.py", PYTHON_SERVER);
+        (0..=4096).for_each(|n| _ = s.file(&format!("crowded/lib/python3/site-packages/{n}"), ""));
+        let with_folders = |count| piped("python3 app.py").env("PYTHONPATH", vec!["/none"; count].join(":"));
+        let (within, beyond) = (with_folders(31), with_folders(32));
+        let crowded = piped("crowded/bin/python3 app.py");
+        s.orphan(&[&within, &beyond, &crowded]);
+        assert_eq!([&beyond, &crowded].map(|server| s.row(server)["confidence"].take()), ["lead", "lead"]);
+        s.sweep("", &[&within]);
+    });
+}
+
+#[test]
 fn a_ledger_declares_only_the_process_of_that_boot_and_start_time() {
     scene(|s| {
         let servers = [piped("opaque a"), piped("opaque b"), piped("opaque c"), piped("opaque d")];
