@@ -71,7 +71,7 @@ pub fn parse<'a>(text: impl Into<Cow<'a, str>>, syntax: Syntax, keys: &[String])
         Syntax::Toml => toml(&text)?,
         Syntax::Yaml | Syntax::Unknown => yaml(&text)?,
         // Null stands for a file that may be half saved. Prose with no servers is not one.
-        Syntax::FrontMatter if text.starts_with("---") && !text.contains("\n---") => Value::Null,
+        Syntax::FrontMatter if text.starts_with("---") && front_matter_end(&text).is_none() => Value::Null,
         Syntax::FrontMatter if front_matter(&text).is_empty() => json!({}),
         Syntax::FrontMatter => yaml(front_matter(&text))?,
         Syntax::Crushrc => crushrc(&text),
@@ -192,10 +192,14 @@ fn yaml_fault(error: &YamlError) -> String {
 /// Keeps the opening `---`, so that line numbers stay the file's. Hosts accept front matter that
 /// is not YAML, so it is left alone unless it speaks of servers.
 pub fn front_matter(text: &str) -> &str {
-    let end = text.strip_prefix("---").and_then(|rest| rest.find("\n---"));
-    end.map(|end| &text[..end + "---\n".len()])
-        .filter(|matter| matter.contains("mcpServers"))
-        .unwrap_or_default()
+    let matter = front_matter_end(text).map(|end| &text[..end]);
+    matter.filter(|matter| matter.contains("mcpServers")).unwrap_or_default()
+}
+
+/// Where the closing `---` starts. As in YAML, a CR alone ends a line too.
+fn front_matter_end(text: &str) -> Option<usize> {
+    text.starts_with("---").then_some(())?;
+    text.match_indices("---").map(|(start, _)| start).find(|&start| text[..start].ends_with(['\n', '\r']))
 }
 
 /// A Bash script, which is never run: only its `mcp add` lines are read.

@@ -15,9 +15,6 @@ use crate::model::text::has;
 use crate::model::{Environ, Pid, Uid};
 use crate::os::{own_pid, users};
 
-/// Environments read in case an unrecognised program has inherited a host's override variable.
-const MAX_SAMPLES: usize = 500;
-
 type Sightings = BTreeMap<Pid, Box<Sighting>>;
 
 #[derive(Default)]
@@ -131,7 +128,7 @@ fn searches_for(sightings: &Sightings, reader: &Arc<Reader>) -> Vec<Search> {
     of_users.chain(search::of_system(rules)).collect()
 }
 
-/// One environment for each program that a user runs in a folder.
+/// One environment for each program that a user runs in a folder: any may have inherited a host's variable.
 fn sample_environments(sightings: &[(Pid, &Sighting)], reader: &Arc<Reader>) -> HashMap<Pid, Environ> {
     let (mut seen, mut pids) = (HashSet::new(), Vec::new());
     for (pid, Sighting { uid, program, is_candidate, .. }) in sightings {
@@ -141,7 +138,6 @@ fn sample_environments(sightings: &[(Pid, &Sighting)], reader: &Arc<Reader>) -> 
             pids.push(*pid);
         }
     }
-    pids.truncate(MAX_SAMPLES);
     reader.filter_map(pids, |reader, &pid| Some((pid, reader.system.environ(pid)?))).into_iter().collect()
 }
 

@@ -209,3 +209,29 @@ fn only_an_unfinished_agent_is_taken_for_a_file_being_saved() {
         s.sweep("--exclude other", &[&server]);
     });
 }
+
+#[test]
+fn an_agent_reads_the_same_with_any_line_end() {
+    scene(|s| {
+        for line_end in ["\n", "\r\n", "\r"] {
+            let agent =
+                "---\nmcpServers:\n  a:\n    command: tool\n---\nReview it.\n".replace('\n', line_end);
+            let path = s.file("agent.md", &agent);
+            assert_eq!(commands(s, &path), [json!(["tool"])], "{line_end:?}");
+            s.run("setup --yes --host-config agent.md").exited(0).says("Wrapped 1 server");
+            s.run("setup --undo --yes --host-config agent.md").exited(0);
+            assert_eq!(std::fs::read_to_string(path).unwrap(), agent);
+        }
+    });
+}
+
+#[test]
+fn a_variable_leads_to_its_config_however_many_programs_run() {
+    scene(|s| {
+        let config = s.file("elsewhere/config.toml", "[mcp_servers.billing]\ncommand = 'tool'\n");
+        let crowd: Vec<Proc> = (0..510).map(|n| process(&format!("worker{n}"))).collect();
+        s.start(&host("bash", &Vec::from_iter(&crowd)));
+        s.start(&daemon("heir").env("CODEX_HOME", config.parent().unwrap()));
+        s.run("configs").says("billing");
+    });
+}
