@@ -9,10 +9,10 @@ use itertools::Itertools;
 use super::layout::{self, Column, count, cut, paragraph};
 use super::style::{Redacted, Style};
 use crate::hosts::{Entry, HostConfig};
-use crate::model::{Argv, Pid};
-use crate::verdict::Verdicts;
+use crate::model::Argv;
+use crate::verdict::{Server, Verdicts};
 
-pub fn running(entry: &Arc<Entry>, verdicts: &Verdicts) -> Vec<Pid> {
+pub fn running<'a>(entry: &Arc<Entry>, verdicts: &'a Verdicts) -> Vec<&'a Arc<Server>> {
     let declared = verdicts
         .servers
         .iter()
@@ -20,7 +20,19 @@ pub fn running(entry: &Arc<Entry>, verdicts: &Verdicts) -> Vec<Pid> {
     let is_in_profile = |scopes: &[String]| {
         scopes.is_empty() || entry.profile.as_ref().is_none_or(|profile| scopes.contains(profile))
     };
-    declared.filter(|server| is_in_profile(&server.names.scopes)).map(|server| server.pid()).collect()
+    declared.filter(|server| is_in_profile(&server.names.scopes)).collect()
+}
+
+/// A copy that fits several profiles is surely none's.
+fn copies(entry: &Arc<Entry>, verdicts: &Verdicts) -> String {
+    let possible = running(entry, verdicts);
+    let sure =
+        possible.iter().filter(|server| entry.profile.is_none() || server.names.scopes.len() < 2).count();
+    if sure == possible.len() {
+        format!("{sure} running")
+    } else {
+        format!("{sure} to {} running", possible.len())
+    }
 }
 
 pub fn argv(entry: &Entry) -> Argv {
@@ -92,11 +104,7 @@ fn contents(config: &HostConfig, verdicts: &Verdicts, style: &Style) -> String {
     let mut cells = Vec::new();
     for entry in &config.entries {
         let name = cut(&style.text(&entry.name), 40) + if entry.disabled { " (disabled)" } else { "" };
-        let copies = if entry.words.is_empty() {
-            "remote".to_owned()
-        } else {
-            format!("{} running", running(entry, verdicts).len())
-        };
+        let copies = if entry.words.is_empty() { "remote".to_owned() } else { copies(entry, verdicts) };
         let (mark, command) = match entry.wrapped_words() {
             Some(words) => ("wrapped", Argv::exact(split_words(&words).concat())),
             None => ("", argv(entry)),

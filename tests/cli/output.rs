@@ -161,5 +161,7 @@ fn each_profile_counts_only_its_own_copies() {
         }
         assert_eq!(s.run("configs").out.matches("1 running").count(), 2);
         s.run("list").says("profile work").says("profile play");
+        s.start(&host("hermes gateway run", &[&piped("notes-mcp")]));
+        assert_eq!(s.run("configs").out.matches("1 to 2 running").count(), 2);
     });
 }

@@ -82,7 +82,8 @@ impl Json<'_> {
     }
 
     fn entry(&self, entry: &Arc<Entry>) -> EntryJson {
-        let (pids, style) = (running(entry, self.verdicts), self.style);
+        let style = self.style;
+        let pids = running(entry, self.verdicts).iter().map(|server| server.pid()).collect_vec();
         EntryJson {
             name: style.redact(&entry.name),
             command: style.argv(&argv(entry)),
