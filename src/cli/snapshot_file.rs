@@ -40,6 +40,9 @@ pub fn read_moment(path: &Path, system: &dyn System, backend: Backend) -> Result
     let not_a_snapshot = |_| anyhow!("{name}: is not a snapshot file");
     let SnapshotFile { version, taken } = match serde_json::from_str(&content) {
         Err(error) if error.is_eof() => bail!("{name}: the snapshot is truncated"),
+        Err(error) if error.is_syntax() => {
+            bail!("{name}:{}: is not a snapshot file: it is not valid JSON", error.line())
+        }
         parsed => parsed.map_err(not_a_snapshot)?,
     };
     ensure!(version <= VERSION, "{name}: the snapshot has version {version}, which needs a newer mcpreap");

@@ -14,7 +14,7 @@ use crate::model::text::readable_path;
 use crate::os::users;
 
 const SYSTEM_FILE: &str = "/etc/mcpreap/config.toml";
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: &str = "1";
 const LIMIT_MIB: u64 = 1;
 
 /// Which files to read.
@@ -32,7 +32,8 @@ pub struct ConfigSources {
 pub struct OwnConfig {
     #[serde(skip)]
     pub files: Vec<PathBuf>,
-    version: Option<u32>,
+    #[serde(deserialize_with = "version")]
+    version: (),
     #[serde(deserialize_with = "duration")]
     pub grace: Option<Duration>,
     #[serde(deserialize_with = "duration")]
@@ -103,9 +104,7 @@ fn is_there(path: &Path) -> bool {
 
 fn parse(text: &str) -> Result<OwnConfig, Refusal> {
     let file: OwnConfig = strict::parse(text)?;
-    let fault = if file.version.is_some_and(|version| version != FORMAT_VERSION) {
-        "this mcpreap reads only `version = 1`"
-    } else if file.server.iter().any(|server| server.programs.is_empty()) {
+    let fault = if file.server.iter().any(|server| server.programs.is_empty()) {
         "a [[server]] needs `programs`"
     } else if file.host.iter().any(|host| host.name.is_empty() || host.paths.iter().any(String::is_empty)) {
         "a [[host]] needs a `name`, and none of its `paths` may be empty"
@@ -128,6 +127,13 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     let duration =
         seconds.or_else(|| humantime::parse_duration(text).ok()).filter(|&duration| duration <= LONGEST);
     duration.ok_or_else(|| "expected a duration such as 500ms, 30s, 10m or 2h".to_owned())
+}
+
+fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Error> {
+    let is_known = strict::scalar(deserializer)? == FORMAT_VERSION;
+    is_known
+        .then_some(())
+        .ok_or_else(|| de::Error::custom("expected 1: this mcpreap reads only `version = 1`"))
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {

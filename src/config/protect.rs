@@ -29,20 +29,20 @@ impl Protect {
     pub fn matches(&self, process: &Process, names: &[String]) -> bool {
         let (program, launch) = (&process.program, process.launch());
         let own_names = [&launch.name, &process.stat.comm].into_iter().chain(&launch.through).chain(names);
-        let all_names = own_names.map(String::as_str).chain(program.source.package());
+        let all_names = own_names.map(String::as_str).chain(program.source.package()).map(str::trim);
         let command = bstr::join(" ", &program.argv.words);
         // A folder that cannot be read may be the one that the rule is about.
         let is_under = |folder: &PathBuf| program.cwd.as_ref().is_none_or(|cwd| cwd.starts_with(folder));
         self.name.as_ref().is_none_or(|glob| glob.matches_any(all_names))
-            && self.command.as_ref().is_none_or(|glob| glob.matches(&command.to_str_lossy()))
+            && self.command.as_ref().is_none_or(|glob| glob.matches(command.to_str_lossy().trim()))
             && self.user.is_none_or(|user| user == process.status.uid)
             && self.under.as_ref().is_none_or(is_under)
     }
 }
 
-/// A byte that was not UTF-8 could have been any letter, and the rule must not be lost with it.
+/// A byte that was not UTF-8 could have been any letter, and the rule must not be lost with it, or with a stray space.
 fn glob<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Glob>, D::Error> {
-    let text = String::deserialize(deserializer)?.replace(char::REPLACEMENT_CHARACTER, "*");
+    let text = String::deserialize(deserializer)?.trim().replace(char::REPLACEMENT_CHARACTER, "*");
     text.try_into().map(Some).map_err(de::Error::custom)
 }
 

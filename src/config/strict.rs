@@ -2,17 +2,19 @@
 
 use std::fmt::Display;
 
+use itertools::Itertools;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IntoDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::files::{Refusal, line_at};
+use crate::files::{Refusal, line_at, slip_on_line};
 
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
-    let table = DeTable::parse(text).map_err(|error| Refusal {
-        line: error.span().map(|span| line_at(text, span.start)),
-        why: error.message().to_owned(),
+    let table = DeTable::parse(text).map_err(|error| {
+        let line = error.span().map(|span| line_at(text, span.start));
+        let slip = line.and_then(|line| slip_on_line(text, line));
+        Refusal { line, why: [error.message()].into_iter().chain(slip).join("; ") }
     })?;
     T::deserialize(Node { text, value: Spanned::new(0..0, DeValue::Table(table.into_inner())) })
 }

@@ -4,12 +4,14 @@ mod read;
 mod refusal;
 mod root;
 mod route;
+mod slips;
 mod write;
 
 pub use self::read::{MAX_NAMES, RegularFile, decode, line_at, list, read_text};
 pub use self::refusal::Refusal;
 pub use self::root::Root;
 pub use self::route::Route;
+pub use self::slips::slip_on_line;
 #[cfg(target_os = "linux")]
 pub use self::write::check_writable;
 pub use self::write::{Replacement, write_atomically};

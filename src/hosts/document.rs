@@ -91,6 +91,10 @@ fn is_deeper_than(value: &Value, depth: usize) -> bool {
     }
 }
 
+fn invalid(syntax: &str, cause: Option<&str>) -> String {
+    format!("is not valid {syntax}{}", cause.map(|cause| format!(": {cause}")).unwrap_or_default())
+}
+
 fn too_deep() -> String {
     format!("is nested deeper than the limit of {MAX_DEPTH}")
 }
@@ -103,15 +107,20 @@ fn json_refusal(error: ParseError) -> Refusal {
     let why = match error.kind() {
         ParseErrorKind::NestingDepthExceeded => too_deep(),
         _ if json::has_too_many_values(&error) => too_many_values(),
-        _ => "is not valid JSON".to_owned(),
+        ParseErrorKind::Custom(_) => "is not valid JSON".to_owned(),
+        // The other kinds are fixed phrases.
+        kind => invalid("JSON", Some(&kind.to_string().to_lowercase())),
     };
     Refusal { line: Some(error.line_display()), why }
 }
 
 fn toml(text: &str) -> Result<Value, Refusal> {
-    toml::from_str(text).map_err(|error| Refusal {
-        line: error.span().map(|span| files::line_at(text, span.start)),
-        why: if toml_depth(text) > MAX_DEPTH { too_deep() } else { "is not valid TOML".to_owned() },
+    toml::from_str(text).map_err(|error| {
+        let line = error.span().map(|span| files::line_at(text, span.start));
+        let has_lone_cr = text.lines().any(|line| line.contains('\r'));
+        let slip =
+            has_lone_cr.then_some("a line ends in CR alone").or_else(|| files::slip_on_line(text, line?));
+        Refusal { line, why: if toml_depth(text) > MAX_DEPTH { too_deep() } else { invalid("TOML", slip) } }
     })
 }
 
@@ -168,15 +177,24 @@ fn yaml(text: &str) -> Result<Value, Refusal> {
             max_total_scalar_bytes: MAX_YAML_TEXT_MIB << 20,
         },
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| Refusal {
-        line: error.location().and_then(|location| usize::try_from(location.line()).ok()),
-        why: yaml_fault(&error),
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let line = error.location().and_then(|location| usize::try_from(location.line()).ok());
+        Refusal { line, why: yaml_fault(&error, line.and_then(|line| yaml_slip(text, line))) }
     })
 }
 
-fn yaml_fault(error: &YamlError) -> String {
+/// A space that is no space makes one word of a pair, which the parser notices only on the next line.
+fn yaml_slip(text: &str, line: usize) -> Option<&'static str> {
+    let refused = text.lines().nth(line.checked_sub(1)?)?;
+    if refused.trim_start_matches(' ').starts_with('\t') {
+        return Some("a tab is used to indent");
+    }
+    files::slip_on_line(text, line).or_else(|| files::slip_on_line(text, line - 1))
+}
+
+fn yaml_fault(error: &YamlError, slip: Option<&str>) -> String {
     match error {
-        YamlError::AliasError { error, .. } => yaml_fault(error),
+        YamlError::AliasError { error, .. } => yaml_fault(error, slip),
         YamlError::Budget { breach: BudgetBreach::Depth { .. }, .. }
         | YamlError::AliasReplayStackDepthExceeded { .. } => too_deep(),
         YamlError::Budget { breach: BudgetBreach::ScalarBytes { .. }, .. } => {
@@ -185,7 +203,7 @@ fn yaml_fault(error: &YamlError) -> String {
         YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => {
             too_many_values() + ", with its aliases expanded"
         }
-        _ => "is not valid YAML".to_owned(),
+        _ => invalid("YAML", slip),
     }
 }
 

@@ -235,3 +235,45 @@ fn a_variable_leads_to_its_config_however_many_programs_run() {
         s.run("configs").says("billing");
     });
 }
+
+#[test]
+fn a_slip_that_an_editor_hides_is_named() {
+    scene(|s| {
+        let [(_, json), (_, toml), (_, yaml)] = CLEAN;
+        for (name, text, cause) in [
+            ("a.json", json.replace("}\n}\n", ""), "unterminated object"),
+            ("a.toml", toml.replace('\n', "\r"), "CR alone"),
+            ("a.toml", toml.replace("command ", "command\u{a0}"), "no-break"),
+            ("a.toml", toml.replace("\"tööl\"", "“tööl”"), "curly quotes"),
+            ("a.yaml", yaml.replace("command: ", "command:\u{a0}"), "no-break"),
+            ("a.yaml", yaml.replace("  ", "\t"), "a tab"),
+            ("a.yaml", format!("```yaml\n{yaml}```\n"), "code fence"),
+        ] {
+            s.file(name, text);
+            s.run(&format!("list --host-config {name}")).exited(0).says(cause).never_says("tööl");
+        }
+        s.file("own.toml", "grace\u{a0}= 1");
+        s.run("list --config own.toml").exited(2).says("no-break");
+    });
+}
+
+#[test]
+fn a_protect_rule_survives_stray_spaces_and_a_quoted_version() {
+    scene(|s| {
+        s.file(".config/mcpreap/config.toml", "version = '1'\nprotect = [' billing-mcp ']");
+        let other = piped("notes-mcp");
+        s.orphan(&[&piped("billing-mcp"), &other]);
+        s.sweep("", &[&other]);
+    });
+}
+
+#[test]
+fn an_empty_list_of_servers_is_a_whole_config_with_none() {
+    scene(|s| {
+        assert!(commands(s, &s.file(".cursor/mcp.json", r#"{"mcpServers": []}"#)).is_empty());
+        s.run("setup --yes").exited(0).says("Nothing to wrap");
+        let server = s.memory();
+        s.orphan(&[&server]);
+        assert_eq!(s.sweep("--exclude other", &[&server]).err, "");
+    });
+}

@@ -183,6 +183,7 @@ fn a_snapshot_that_cannot_be_trusted_stops_the_sweep() {
             (changed("/version", 2.into()), "newer mcpreap"),
             (changed("/taken/epoch", "other".into()), "another boot"),
             (r#"{"version": 1}"#.to_owned(), "not a snapshot"),
+            ("{\n// note\n}".to_owned(), "bad.json:2: is not a snapshot file: it is not valid JSON"),
         ] {
             s.file("bad.json", content);
             s.run("sweep --since-snapshot bad.json").exited(2).says(complaint);
