@@ -15,7 +15,8 @@ const NO_HOST: (&str, &str) = ("1", "--host-pid named no process.");
 const NO_PROCESS: (&str, &str) = ("1", "A PID named no process.");
 const SURVIVOR: (&str, &str) =
     ("1", "A target survived or was denied, a --pid was spared, or a PID named no process.");
-const LEAK: (&str, &str) = ("3", "--check found an orphan, or more copies under one host than --max-copies.");
+const LEAK: (&str, &str) =
+    ("3", "--check found an orphan, or more copies in one host and directory than --max-copies.");
 const OF_COMMAND: (&str, &str) = ("N", "The command's own status, or 128 plus the signal that ended it.");
 const OWN_ERROR: (&str, &str) = ("125", "An error of mcpreap itself.");
 const NOT_RUNNABLE: (&str, &str) = ("126", "The command could not be run.");
@@ -51,13 +52,14 @@ pub const CONFIG_KEYS: &[(&str, &str)] = &[
     (
         "[[server]]",
         "A further server. programs lists its binaries, scripts, modules, packages or images. Optional: subcommands, \
-         needs_args, runs_commands, may_listen, always_stdio, http_by_default, http_args, stdio_args.",
+         needs_args, value_flags, pair_flags, switches, takes_paths, runs_commands, may_listen, always_stdio, \
+         http_by_default, http_args, stdio_args, http_variables, stdio_variables, stdio_if_given_url.",
     ),
     (
         "[[host]]",
         "A further host. It has a name, and optionally aliases, programs, paths, the config paths user, system and \
-         project, keys (the key paths in those files), shared_if, managed_variables, expands_tilde_in_args and \
-         literal_args.",
+         project, keys (the key paths in those files), plugins, plugin_prefix, document_flags, document_variables, \
+         toml_flags, command_flags, profiles, shared_if, managed_variables, expands_tilde_in_args and literal_args.",
     ),
     ("gateway_child_markers", "Text in the arguments of a host's children that are no MCP servers."),
 ];
@@ -88,11 +90,15 @@ pub const PAGES: &[Page] = &[
     Page {
         command: "list",
         description: &[
-            "Prints a row for each server, orphans first. Copies of one server under one host are folded into one row. \
+            "Prints a line for each host, with its PID, directory, terminal or profile and total, and below it a row for \
+             each of its servers. Orphans come first, and then whatever uses the most memory. --sort gives one flat \
+             table instead.",
+            "Copies of one server under one host are folded into one row, which --verbose unfolds. \
              MEM is the anonymous memory and swap of the whole tree, and CPU is its average use since it started.",
         ],
         examples: &[
-            ("The largest first", "mcpreap list --sort memory"),
+            ("Every copy of one server, with its details", "mcpreap list playwright --verbose"),
+            ("One flat table, the largest first", "mcpreap list --sort memory"),
             ("Fail on an orphan or a pile of copies", "mcpreap list --check --max-copies 5"),
         ],
         statuses: &[DONE, NO_HOST, REFUSED, LEAK],
@@ -120,7 +126,8 @@ pub const PAGES: &[Page] = &[
     Page {
         command: "snapshot",
         description: &[
-            "With a PID, prints its children over all of its threads, each with its role. Without one, prints every server \
+            "With a PID, prints its children over all of its threads, each with its role, and a server with its name and \
+             state. Without one, prints every server \
              with its host and ancestors. The saved file is always redacted, and is valid until the next boot.",
         ],
         examples: &[
