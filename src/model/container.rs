@@ -102,7 +102,7 @@ pub struct Container {
     /// As the engine gives it, which may be on another machine.
     pub reported_pid: Pid,
     /// `None` if its processes are out of sight.
-    pub place: Option<Place>,
+    pub place: Option<Whereabouts>,
     /// The processes of the one client that is proven to be its own.
     pub client: Vec<ProcessId>,
     /// Besides the engine's owner, those who can have started it.
@@ -110,7 +110,7 @@ pub struct Container {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct Whereabouts {
     pub init: ProcessId,
     /// The init's parent: a shim, or conmon.
     pub monitor: ProcessId,

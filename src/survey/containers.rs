@@ -13,7 +13,7 @@ use crate::argv;
 use crate::engines::{self, Claim, Question, Testimony};
 use crate::model::text::basename;
 use crate::model::{
-    Clock, Container, End, Engine, EngineKind, Handle, Pid, Place, ProcessId, Socket, Uid, marker,
+    Clock, Container, End, Engine, EngineKind, Handle, Pid, ProcessId, Socket, Uid, Whereabouts, marker,
 };
 
 /// An engine on another machine has a clock of its own.
@@ -163,7 +163,7 @@ impl<'a> Muster<'a> {
         if let Some(init) =
             init.filter(|init| init.parent == monitor.stat.id.pid && system.is_alive(monitor.stat.id))
         {
-            let place = Some(Place { init: init.id, monitor: monitor.stat.id });
+            let place = Some(Whereabouts { init: init.id, monitor: monitor.stat.id });
             self.fleet.containers.push(Container { place, ..container.clone() });
         }
     }

@@ -1,41 +1,13 @@
 //! The third proof: why a process below a server is not, or not surely, only the server's.
 
 use bstr::ByteSlice;
-use serde::Serialize;
 
 use super::attachment::Bonds;
+use super::reason::Apart;
 use super::{browser, listeners};
 use crate::evidence::is_kept;
 use crate::model::{Position, Process, Runtime, Socket};
 use crate::survey::Snapshot;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Apart {
-    Protected,
-    Kept,
-    PersonsBrowser,
-    Window,
-    ServesTerminal,
-    OtherTerminal,
-    InUseOutside,
-    SharedBackend,
-    Unreadable,
-    SparedBefore,
-    Detached,
-    // Off the wire of a server that exists to run the user's commands.
-    UsersCommand,
-    // The client of a container that may serve others.
-    UsedContainer,
-}
-
-impl Apart {
-    /// An option can end it. Nothing ends the others.
-    pub fn is_suspect(self) -> bool {
-        matches!(self, Self::Detached | Self::UsersCommand | Self::UsedContainer)
-    }
-}
 
 /// What makes a process the user's, however it is tied to the tree. `terminal` is the server's.
 pub fn as_the_users(

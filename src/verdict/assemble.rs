@@ -70,7 +70,7 @@ struct Assembly<'a> {
 }
 
 /// A server, before it has a name or a state.
-struct Found {
+struct Candidate {
     chain: Vec<Arc<Process>>,
     walk: TreeWalk,
     tree: Tree,
@@ -121,7 +121,7 @@ impl Assembly<'_> {
             return None;
         }
         let host = host::of(top, &wire, &tree.pids(), snapshot);
-        self.judge(Found { chain, walk, tree, evidence, wire, host, container })
+        self.judge(Candidate { chain, walk, tree, evidence, wire, host, container })
     }
 
     /// `None` unless it is the init of a container that is a server, and has no known client.
@@ -132,7 +132,7 @@ impl Assembly<'_> {
             identify_process(&as_run, None, &snapshot.declarations, &snapshot.rules).evidence()?.clone();
         let tree = Tree { members: snapshot.inside(&container), offshoots: Vec::new() };
         let (wire, walk) = (container::wire(&tree.members, snapshot)?, TreeWalk::default());
-        let found = Found {
+        let found = Candidate {
             chain: vec![as_run],
             walk,
             tree,
@@ -146,7 +146,10 @@ impl Assembly<'_> {
         Some(Server { top: init.clone(), leaf: init.clone(), chain: vec![init.clone()], reason, ..server })
     }
 
-    fn judge(&self, Found { chain, walk, tree, evidence, wire, host, container }: Found) -> Option<Server> {
+    fn judge(
+        &self,
+        Candidate { chain, walk, tree, evidence, wire, host, container }: Candidate,
+    ) -> Option<Server> {
         let (snapshot, rules) = (self.snapshot, &self.snapshot.rules);
         let (top, leaf) = (chain.first()?.clone(), chain.last()?.clone());
         let known = chain.iter().flat_map(|link| matching_rules(&link.program, rules)).collect_vec();

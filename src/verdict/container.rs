@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::apart::{self, Apart};
+use super::apart;
 use super::attachment::Bonds;
 use super::listeners;
-use super::reason::{Hesitation, Proof, Reason};
+use super::reason::{Apart, Hesitation, Proof, Reason};
 use super::wire::{self, Wire};
 use crate::argv;
 use crate::config::Rules;

@@ -21,11 +21,10 @@ mod tree;
 mod verdicts;
 mod wire;
 
-pub use self::apart::Apart;
 pub use self::container::{holds_protected, is_used};
 pub use self::host::is_reparented;
 pub use self::leftover::LeftoverSign;
-pub use self::reason::{Hesitation, HttpSign, NoWire, Proof, Reason, State};
+pub use self::reason::{Apart, Hesitation, HttpSign, NoWire, Proof, Reason, State};
 pub use self::server::{Identity, Role, Server};
 pub use self::tree::{Offshoot, Tree, TreeWalk};
 pub use self::verdicts::{Imagined, Verdicts};

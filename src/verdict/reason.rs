@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::apart::Apart;
 use crate::model::{Address, Direction, Lasting};
 
 // In the order in which they deserve attention.
@@ -90,6 +89,35 @@ pub enum NoWire {
     Terminal,
     File,
     Network,
+}
+
+// Why a process below a server is not, or not surely, only the server's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Apart {
+    Protected,
+    Kept,
+    PersonsBrowser,
+    Window,
+    ServesTerminal,
+    OtherTerminal,
+    InUseOutside,
+    SharedBackend,
+    Unreadable,
+    SparedBefore,
+    Detached,
+    // Off the wire of a server that exists to run the user's commands.
+    UsersCommand,
+    // The client of a container that may serve others.
+    UsedContainer,
+}
+
+impl Apart {
+    /// An option can end it. Nothing ends the others.
+    pub fn is_suspect(self) -> bool {
+        matches!(self, Self::Detached | Self::UsersCommand | Self::UsedContainer)
+    }
 }
 
 impl Reason {

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::apart::{self, Apart};
+use super::apart;
 use super::attachment::Bonds;
+use super::reason::Apart;
 use crate::evidence::runs_commands;
 use crate::model::{Direction, End, Liveness, Pid, Process, ProcessId};
 use crate::survey::Snapshot;
