@@ -120,7 +120,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -150,7 +150,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -180,7 +180,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -210,7 +210,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -508,7 +508,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -542,7 +542,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -592,7 +592,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -638,7 +638,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -676,7 +676,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -782,7 +782,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -880,7 +880,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -994,7 +994,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -1044,7 +1044,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
                     return 0
                     ;;
                 *)

@@ -29,8 +29,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_needs_command" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_needs_command" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_needs_command" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_needs_command" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_needs_command" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_needs_command" -s v -l verbose -d 'Show every copy, with its details'
 complete -c mcpreap -n "__fish_mcpreap_needs_command" -s q -l quiet -d 'Print only what went wrong'
@@ -79,8 +80,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l check -d 'Exit 3 if there is an orphan'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand list" -s v -l verbose -d 'Show every copy, with its details'
@@ -115,8 +117,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand tree" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand tree" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand tree" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand tree" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand tree" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand tree" -s v -l verbose -d 'Show every copy, with its details'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand tree" -s q -l quiet -d 'Print only what went wrong'
@@ -128,8 +131,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand classify" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand classify" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand classify" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand classify" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand classify" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand classify" -s v -l verbose -d 'Show every copy, with its details'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand classify" -s q -l quiet -d 'Print only what went wrong'
@@ -142,8 +146,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand snapshot" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand snapshot" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand snapshot" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand snapshot" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand snapshot" -s r -l recursive -d 'Show all below PID'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand snapshot" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand snapshot" -s v -l verbose -d 'Show every copy, with its details'
@@ -172,8 +177,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -s n -l dry-run -d 'Print the plan and signal nothing'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l include-suspect -d 'Also end what only looks abandoned'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand sweep" -l include-active -d 'Also end selected servers that are in use'
@@ -194,8 +200,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand setup" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand setup" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand setup" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand setup" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand setup" -l undo -d 'Take out what setup put in'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand setup" -l service -d 'Install the user service for watch --sweep instead'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand setup" -s n -l dry-run -d 'Show the change and write nothing'
@@ -216,8 +223,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand wrap" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand wrap" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand wrap" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand wrap" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand wrap" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand wrap" -s v -l verbose -d 'Show every copy, with its details'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand wrap" -s q -l quiet -d 'Print only what went wrong'
@@ -234,8 +242,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand run" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand run" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand run" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand run" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand run" -l check -d 'Fail if the command passed but leaked'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand run" -l all -d 'Also end services and all other leftovers'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand run" -l json -d 'Print JSON instead of tables'
@@ -267,8 +276,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand watch" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand watch" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand watch" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand watch" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand watch" -l sweep -d 'End servers that stay orphaned'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand watch" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand watch" -s v -l verbose -d 'Show every copy, with its details'
@@ -281,8 +291,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand configs" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand configs" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand configs" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand configs" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand configs" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand configs" -s v -l verbose -d 'Show every copy, with its details'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand configs" -s q -l quiet -d 'Print only what went wrong'
@@ -294,8 +305,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand completions" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand completions" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand completions" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand completions" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand completions" -l names -d 'Print the server names that the scripts offer'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand completions" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand completions" -s v -l verbose -d 'Show every copy, with its details'
@@ -309,8 +321,9 @@ always\t''
 never\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand man" -l config -d 'mcpreap\'s own config file' -r -F
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand man" -l host-config -d 'Also read this host\'s config file' -r -F
-complete -c mcpreap -n "__fish_mcpreap_using_subcommand man" -l backend -d 'procfs (Linux) or portable' -r -f -a "procfs\t''
-portable\t''"
+complete -c mcpreap -n "__fish_mcpreap_using_subcommand man" -l backend -d 'procfs (Linux), libproc (macOS) or portable' -r -f -a "procfs\t''
+portable\t''
+libproc\t''"
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand man" -l json -d 'Print JSON instead of tables'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand man" -s v -l verbose -d 'Show every copy, with its details'
 complete -c mcpreap -n "__fish_mcpreap_using_subcommand man" -s q -l quiet -d 'Print only what went wrong'

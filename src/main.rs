@@ -6,7 +6,7 @@ mod cli;
 
 mod report;
 
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 mod supervise;
 
 mod stop;

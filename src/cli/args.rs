@@ -51,7 +51,7 @@ pub struct Global {
     /// Search for no config, ours or a host's
     #[arg(long, global = true, conflicts_with = "config")]
     pub no_config: bool,
-    /// procfs (Linux) or portable
+    /// procfs (Linux), libproc (macOS) or portable
     #[arg(long, global = true, value_name = "NAME", hide_possible_values = true)]
     pub backend: Option<Backend>,
 }

@@ -49,24 +49,24 @@ pub fn execute(
         }
         Command::Completions(_) => completions::names(open(untimed)?).map(Reply::from),
         Command::Man(args) => man::run(&args),
-        #[cfg(target_os = "linux")]
+        #[cfg(native_backend)]
         Command::Wrap(args) => super::wrap::run(&global, &style, &args).map(Reply::from),
-        #[cfg(target_os = "linux")]
+        #[cfg(native_backend)]
         Command::Run(args) => super::run::run(open(&args.timing)?, &args).map(Reply::from),
-        #[cfg(not(target_os = "linux"))]
+        #[cfg(not(native_backend))]
         Command::Wrap(args) => run_unsupervised(&args.command),
-        #[cfg(not(target_os = "linux"))]
+        #[cfg(not(native_backend))]
         Command::Run(_) => {
-            anyhow::bail!("run needs Linux: no other system lets a process adopt its descendants")
+            anyhow::bail!("run needs Linux or macOS")
         }
     }
 }
 
 /// One config may serve several machines, so the server still has to start.
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(native_backend))]
 fn run_unsupervised(command: &[OsString]) -> Result<Reply> {
     use std::os::unix::process::CommandExt;
-    console::warn("wrap needs Linux, so the server runs unsupervised");
+    console::warn("wrap needs Linux or macOS, so the server runs unsupervised");
     let [program, args @ ..] = command else { anyhow::bail!("no command was given") };
     Err(Failure::of_exec(program, &std::process::Command::new(program).args(args).exec()).into())
 }

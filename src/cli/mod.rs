@@ -12,7 +12,7 @@ mod manual;
 mod parse;
 mod question;
 mod reply;
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 mod run;
 mod selection;
 mod service;
@@ -22,7 +22,7 @@ mod snapshot_file;
 mod sweep;
 mod values;
 mod watch;
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 mod wrap;
 
 pub use self::dispatch::main;

@@ -12,7 +12,7 @@ use crate::report::json::{self, setup::SetupJson};
 use crate::report::{Style, setup};
 
 pub fn run(global: &Global, style: &Style, args: SetupArgs) -> Result<Reply> {
-    ensure!(args.undo || cfg!(target_os = "linux"), "setup needs Linux: elsewhere wrap cannot supervise");
+    ensure!(args.undo || cfg!(native_backend), "setup needs Linux or macOS: elsewhere wrap cannot supervise");
     let sources = global.sources()?;
     let config = OwnConfig::load(&sources)?;
     if !args.undo {

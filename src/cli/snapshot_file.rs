@@ -43,7 +43,11 @@ pub fn read_moment(path: &Path, system: &dyn System, backend: Backend) -> Result
         parsed => parsed.map_err(not_a_snapshot)?,
     };
     ensure!(version <= VERSION, "{name}: the snapshot has version {version}, which needs a newer mcpreap");
-    let taken = Taken::deserialize(taken).map_err(not_a_snapshot)?;
+    let mut taken = Taken::deserialize(taken).map_err(not_a_snapshot)?;
+    // Both read the same clock, and the portable one was once the default on macOS. It counts seconds.
+    if (taken.backend, backend) == (Backend::Portable, Backend::Libproc) {
+        (taken.backend, taken.ticks) = (backend, taken.ticks.saturating_mul(system.clock().ticks_per_second));
+    }
     ensure!(taken.backend == backend, "{name}: the snapshot was taken with another --backend");
     let is_from_here = taken.epoch == system.epoch() && taken.ticks <= system.clock().now_ticks + 1;
     ensure!(is_from_here, "{name}: the snapshot is from another boot, machine or PID namespace");

@@ -9,8 +9,7 @@ use nix::sys::signal::Signal;
 use super::args::{Global, WrapArgs};
 use crate::config::{ConfigSources, OwnConfig};
 use crate::model::{Exit, marker};
-use crate::os::linux::Procfs;
-use crate::os::{Backend, System};
+use crate::os::Backend;
 use crate::plan::Plan;
 use crate::report::sweep::Account;
 use crate::report::{Style, console};
@@ -36,9 +35,10 @@ pub fn run(global: &Global, style: &Style, args: &WrapArgs) -> Result<Exit> {
         // The client learns of the server's end from EOF, which our copies of its output would hold back.
         keeper.release_output();
         match end_tree(&keeper, config, sources, timing, started) {
-            Ok((plan, ending)) => {
+            Ok((plan, ending, fault)) => {
                 let account = Account { plan: &plan, ending: Some(&ending), style };
                 text = if style.verbose { account.doomed() } else { account.failures() };
+                text.extend(fault.as_deref().map(console::warning));
                 if !plan.targets().any(|target| Some(target.pid()) == keeper.child()) {
                     await_protected(&mut keeper, cause);
                 }
@@ -70,9 +70,10 @@ fn mark(command: &mut Command, args: &WrapArgs) {
 }
 
 fn subject() -> Option<String> {
-    let procfs = Procfs::open().ok()?;
-    let own = procfs.stat(procfs.vantage().own_pid?).ok()??;
-    Some(marker::subject(own.id, stdin_end(&procfs).map_or(0, |end| end.handle())))
+    let system = Backend::NATIVE.open().ok()?;
+    let own = system.stat(system.vantage().own_pid?).ok()??;
+    let stdin = stdin_end(system.as_ref()).filter(|_| system.capabilities().unique_handles);
+    Some(marker::subject(own.id, stdin.map_or(0, |end| end.handle())))
 }
 
 fn end_tree(
@@ -81,7 +82,7 @@ fn end_tree(
     mut sources: ConfigSources,
     timing: Timing,
     started: Instant,
-) -> Result<(Plan, Ending)> {
+) -> Result<(Plan, Ending, Option<String>)> {
     // The server may have run for days, and a protect rule may be newer than that.
     config.protect.extend(OwnConfig::load(&sources).map(|now| now.protect).unwrap_or_default());
     // Hosts' configs only matter here for the names in protect rules.
@@ -91,9 +92,9 @@ fn end_tree(
     let left = keeper.look_below(&mut surveyor, Extent::Requested)?;
     let child = keeper.child().and_then(|child| left.verdicts.snapshot.processes.get(&child));
     let mut plan = left.plan_after_wrap(child);
-    ensure!(plan.doomed.is_empty() || child.is_some() || keeper.child().is_none(), "/proc hides the server");
+    ensure!(plan.doomed.is_empty() || child.is_some() || keeper.child().is_none(), "the server is hidden");
     let ending = Sweep::new(&mut surveyor, timing, started).carry_out(&mut plan)?;
-    Ok((plan, ending))
+    Ok((plan, ending, surveyor.fault()))
 }
 
 /// A protected server gets only the signals that its client sent.

@@ -10,6 +10,6 @@ pub use self::read::{MAX_NAMES, RegularFile, decode, line_at, list, open_regular
 pub use self::refusal::Refusal;
 pub use self::root::Root;
 pub use self::route::Route;
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 pub use self::write::check_writable;
 pub use self::write::{Replacement, write_atomically};

@@ -47,7 +47,7 @@ pub fn write_atomically(path: &Path, content: &str) -> anyhow::Result<()> {
 }
 
 /// Fails now for a file that could not be written later.
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 pub fn check_writable(path: &Path) -> anyhow::Result<()> {
     Route::to(path)
         .and_then(|route| prepare(path, &route).map(drop))

@@ -8,7 +8,7 @@ use super::wire::Handle;
 
 pub const NAME: &str = "MCPREAP_WRAP_NAME";
 pub const SCOPE: &str = "MCPREAP_WRAP_SCOPE";
-/// `PID:START_TICKS:STDIN_INODE`
+/// `PID:START_TICKS:STDIN_HANDLE`. The handle is 0 where it could come to mean another wire.
 pub const SUBJECT: &str = "MCPREAP_WRAP_SUBJECT";
 
 pub struct Marker {
@@ -18,7 +18,7 @@ pub struct Marker {
     pub is_subject: bool,
 }
 
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the Linux supervisor leaves a marker"))]
+#[cfg_attr(not(native_backend), allow(dead_code, reason = "only a native back end has a use for it"))]
 pub fn subject(process: ProcessId, stdin: Handle) -> String {
     format!("{}:{}:{stdin}", process.pid, process.start_ticks)
 }

@@ -17,7 +17,9 @@ pub use self::exit::{Exit, Failure};
 pub use self::glob::{Glob, any_matches};
 pub use self::launch::{Launch, Position, Runtime, Waits};
 pub use self::outcome::Outcome;
-pub use self::process::{Capabilities, Cgroup, Clock, Pid, Process, ProcessId, RunState, Stat, Status, Uid};
+pub use self::process::{
+    Capabilities, Cgroup, Clock, Pid, Process, ProcessId, RunState, Stat, Status, Uid, WindowSign,
+};
 pub use self::program::{Argv, Environ, Program};
 pub use self::source::{Imports, Manifest, Reach, Source};
 pub use self::wire::{

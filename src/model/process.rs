@@ -18,6 +18,8 @@ pub struct Capabilities {
     pub wires: bool,
     pub cgroups: bool,
     pub run_times: bool,
+    /// A closed end's handle is not soon given to another, so handles compare from one look to the next.
+    pub unique_handles: bool,
 }
 
 /// A PID alone can be reused. With its start time it names one process.
@@ -57,6 +59,17 @@ pub struct Status {
     pub memory_bytes: u64,
     /// Its PID in a nested PID namespace.
     pub inner_pid: Option<Pid>,
+    pub window: WindowSign,
+}
+
+/// Of a window that no socket shows, as on macOS.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "macos"), allow(dead_code, reason = "elsewhere a display is a socket"))]
+pub enum WindowSign {
+    #[default]
+    Absent,
+    Present,
+    Unreadable,
 }
 
 /// A process's place in one hierarchy. The unified (v2) hierarchy has no controllers.

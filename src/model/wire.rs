@@ -1,6 +1,6 @@
 //! Descriptors, and the kernel's word on their other ends.
 
-#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only procfs sees descriptors"))]
+#![cfg_attr(not(native_backend), allow(dead_code, reason = "only a native back end has a use for it"))]
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -225,7 +225,7 @@ impl Started<'_> {
 
 impl System for Fake {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { wires: true, cgroups: false, run_times: false }
+        Capabilities { wires: true, cgroups: false, run_times: false, unique_handles: true }
     }
 
     fn vantage(&self) -> Vantage {
@@ -256,7 +256,7 @@ impl System for Fake {
     }
 
     fn status(&self, stat: &Stat) -> Option<Status> {
-        Some(Status { uid: users::own_uid(), memory_bytes: (stat.id.pid as u64) << 20, inner_pid: None })
+        Some(Status { uid: users::own_uid(), memory_bytes: (stat.id.pid as u64) << 20, ..Status::default() })
     }
 
     fn group(&self, pid: Pid) -> Option<Pid> {

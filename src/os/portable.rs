@@ -31,7 +31,7 @@ fn owner(process: &sysinfo::Process) -> Uid {
 
 impl System for Portable {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { wires: false, cgroups: false, run_times: false }
+        Capabilities { wires: false, cgroups: false, run_times: false, unique_handles: false }
     }
 
     fn vantage(&self) -> Vantage {
@@ -99,7 +99,7 @@ impl System for Portable {
         let status = |process: &sysinfo::Process| Status {
             uid: owner(process),
             memory_bytes: process.memory(),
-            inner_pid: None,
+            ..Status::default()
         };
         read(stat.id.pid, basics().with_memory().with_user(UpdateKind::Always), status)
     }

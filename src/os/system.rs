@@ -28,6 +28,16 @@ pub struct Glance {
     pub cwd: Option<PathBuf>,
 }
 
+/// Numbers that, unlike PIDs, are given out only once.
+#[derive(Clone, Copy, Debug)]
+pub struct Serials {
+    pub own: u64,
+    /// It stays when the parent dies, until the orphan calls exec.
+    pub parent: u64,
+    /// With the PID it names this process until its next exec.
+    pub version: u32,
+}
+
 /// `None` means gone, denied or beyond this back end, never "empty".
 pub trait System: Send + Sync {
     fn capabilities(&self) -> Capabilities;
@@ -46,6 +56,9 @@ pub trait System: Send + Sync {
 
     /// Changes whenever any of its threads has run, and so with any I/O too.
     fn run_time(&self, _pid: Pid) -> Option<Duration> {
+        None
+    }
+    fn serials(&self, _pid: Pid) -> Option<Serials> {
         None
     }
     fn children(&self, _parent: &Stat) -> Option<Vec<Pid>> {
@@ -70,6 +83,12 @@ pub trait System: Send + Sync {
     /// Describes each socket, given a process that holds it and under which number. One that is left out is no wire.
     fn sockets(&self, _holders: &HashMap<Handle, (Pid, i32)>) -> HashMap<Handle, Socket> {
         HashMap::new()
+    }
+    /// Has it try itself on wires of its own, if it did not when it was opened.
+    fn check_wires(&self) {}
+    /// What it got wrong in that check. From then on it describes no descriptor.
+    fn fault(&self) -> Option<&str> {
+        None
     }
     /// Whether other users' processes are hidden altogether.
     fn hides_processes(&self) -> bool {
@@ -105,6 +124,7 @@ fn has_member(group: Pid) -> bool {
     group.is_some() && rustix::process::getpriority_pgrp(group) != Err(rustix::io::Errno::SRCH)
 }
 
+#[cfg(any(native_backend, feature = "portable"))]
 pub fn process_group(pid: Pid) -> Option<Pid> {
     nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid))).ok().map(nix::unistd::Pid::as_raw)
 }

@@ -143,7 +143,12 @@ impl Doomed {
         let mut roots: Vec<Arc<Process>> =
             self.processes().filter_map(|target| snapshot.living(target.id())).cloned().collect();
         roots.extend(self.supervisor.iter().flat_map(|&supervisor| snapshot.children(supervisor)).cloned());
-        roots.extend(self.strays_on_wire(taken, snapshot));
+        if snapshot.capabilities.unique_handles {
+            roots.extend(self.strays_on_wire(taken, snapshot));
+        } else {
+            // The handles of the dead may be a stranger's by now. The walk gathers those of the living anew.
+            self.walk.bonds.forget_ends();
+        }
         let walk = TreeWalk { roots, groups: self.groups().collect(), ..self.walk.clone() };
         self.absorb(&walk.collect(snapshot), taken, policy, verdicts);
     }

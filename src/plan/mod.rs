@@ -22,6 +22,6 @@ pub use self::leaks::{PILE_ABOVE, has_leak, piles};
 pub use self::planner::{Fate, Plan, Spared};
 pub use self::policy::{Include, Mandate, Policy};
 pub use self::selection::{CgroupChoice, HostPid, Selected, Selection, is_hosted_by};
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 pub use self::supervised::Supervised;
 pub use self::thinning::all_but_newest;

@@ -1,6 +1,6 @@
 //! The plans of `run` and `wrap`, which are about what is below this process and nothing else.
 
-#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has subreapers"))]
+#![cfg_attr(not(native_backend), allow(dead_code, reason = "only a native back end has a use for it"))]
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -104,6 +104,10 @@ impl Supervised {
 
     /// A job that was started inside tmux and then detached is adopted by the supervisor, and is still the user's.
     fn was_inside_a_kept_program(&self, child: &Process) -> bool {
+        // macOS hides the environment of its own shells. Only our wire then shows whose it is.
+        if child.program.environ.is_none() && child.descriptors.is_some() {
+            return !self.own.end(0).is_some_and(|input| child.holds(input));
+        }
         let mut variables = self.verdicts.snapshot.rules.kept.iter().flat_map(|kept| &kept.variables);
         variables.any(|name| child.variable(name).is_some_and(|value| self.own.variable(name) != Some(value)))
     }

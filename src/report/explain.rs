@@ -135,7 +135,7 @@ pub fn lineage(server: &Server, verdicts: &Verdicts, style: &Style) -> String {
 }
 
 /// What a job left running, by what would end it. The plans are those of `run --all`, with and without `--exclude`.
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 pub fn leftovers(left: &[Explanation], with_all: &Plan, without_exclude: &Plan, style: &Style) -> String {
     let remedy =
         |left: &&Explanation| match (with_all.ends(&left.process), without_exclude.ends(&left.process)) {
@@ -148,7 +148,7 @@ pub fn leftovers(left: &[Explanation], with_all: &Plan, without_exclude: &Plan, 
 }
 
 /// A server's tree takes one line.
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 fn leftover_group(left: &[&Explanation], remedy: &str, style: &Style) -> String {
     const MAX_LINES: usize = 20;
     let mut lines = Vec::new();

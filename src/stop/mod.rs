@@ -5,9 +5,10 @@ mod rounds;
 mod schedule;
 mod shutdown;
 pub mod signal;
+mod token;
 
 pub use self::interrupt::Interrupt;
 pub use self::rounds::{Ending, Progress, Sweep, Timing};
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 pub use self::schedule::KILL_ALLOWANCE;
 pub use self::shutdown::await_shutdowns;

@@ -11,10 +11,11 @@ use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
 use rustix::event::{PollFd, PollFlags, Timespec};
 
+use super::token;
 use crate::model::{Pid, ProcessId, RunState};
 use crate::os::System;
 
-/// How often a process is checked where there is no pidfd to wait on.
+/// How often a process is checked where its exit cannot be watched.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,42 +52,44 @@ impl<'a> Signaller<'a> {
         if target.pid <= 1 {
             return Delivery::Denied;
         }
-        // Pin first, check second: if the ticks still fit, the pidfd can only be the target's.
-        let pidfd = match open_pidfd(target.pid) {
-            Err(error) if is_no_such_process(&error) => return Delivery::Gone,
-            pidfd => pidfd.ok(),
-        };
-        let run_state = match self.system.run_state(target) {
-            Ok(Some(run_state)) => run_state,
-            Ok(None) => return Delivery::Gone,
-            Err(_) => return Delivery::Denied,
-        };
-        match send(target.pid, pidfd.as_ref(), signal) {
-            Ok(()) if signal == Signal::SIGTERM && run_state == RunState::Stopped => {
+        let by_token = token::sender(signal).and_then(|send| token::send_pinned(self.system, target, send));
+        match by_token.unwrap_or_else(|| self.send_by_pid(target, signal)) {
+            Ok(RunState::Stopped) if signal == Signal::SIGTERM => {
                 self.signal(target, Signal::SIGCONT);
                 Delivery::Sent
             }
-            Ok(()) => Delivery::Sent,
+            Ok(_) => Delivery::Sent,
             Err(error) if is_no_such_process(&error) => Delivery::Gone,
             Err(_) => Delivery::Denied,
         }
     }
 
-    /// Waits until the target is dead, `deadline` passes, or `interrupt` becomes readable.
-    pub fn wait(&self, target: ProcessId, deadline: Instant, interrupt: Option<BorrowedFd<'_>>) -> Wait {
+    /// Returns the state that the target was in.
+    fn send_by_pid(&self, target: ProcessId, signal: Signal) -> io::Result<RunState> {
+        // Pin first, check second: if the ticks still fit, the pidfd can only be the target's.
         let pidfd = match open_pidfd(target.pid) {
-            Err(error) if is_no_such_process(&error) => return Wait::Gone,
+            Err(error) if is_no_such_process(&error) => return Err(error),
             pidfd => pidfd.ok(),
         };
+        let run_state = token::confirm(self.system, target)?;
+        send(target.pid, pidfd.as_ref(), signal).map(|()| run_state)
+    }
+
+    /// Waits until the target is dead, `deadline` passes, or `interrupt` becomes readable.
+    pub fn wait(&self, target: ProcessId, deadline: Instant, interrupt: Option<BorrowedFd<'_>>) -> Wait {
+        let exit = match watch_exit(target.pid) {
+            Err(error) if is_no_such_process(&error) => return Wait::Gone,
+            exit => exit.ok(),
+        };
         let mut polled: Vec<PollFd<'_>> = interrupt.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-        polled.extend(pidfd.iter().map(|fd| PollFd::new(fd, PollFlags::IN)));
+        polled.extend(exit.iter().map(|fd| PollFd::new(fd, PollFlags::IN)));
         let mut timeout = Duration::ZERO;
         loop {
             let _ = rustix::event::poll(&mut polled, Timespec::try_from(timeout).ok().as_ref());
             let is_ready =
                 |polled: Option<&PollFd<'_>>| polled.is_some_and(|polled| !polled.revents().is_empty());
             // Whoever has the PID now, its exit means that the target is gone too.
-            if (pidfd.is_some() && is_ready(polled.last()))
+            if (exit.is_some() && is_ready(polled.last()))
                 || matches!(self.system.run_state(target), Ok(None))
             {
                 return Wait::Gone;
@@ -98,13 +101,13 @@ impl<'a> Signaller<'a> {
             if left.is_zero() {
                 return Wait::TimedOut;
             }
-            timeout = if pidfd.is_some() { left } else { left.min(POLL_INTERVAL) };
+            timeout = if exit.is_some() { left } else { left.min(POLL_INTERVAL) };
         }
     }
 }
 
 /// Passes a signal to our own child, whose PID cannot be reused until we collect it.
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 pub fn forward_to_child(child: Pid, signal: Signal) {
     if child > 1 {
         let _ = send(child, None, signal);
@@ -115,8 +118,16 @@ fn is_no_such_process(error: &io::Error) -> bool {
     error.raw_os_error() == Some(nix::libc::ESRCH)
 }
 
+/// A descriptor that is readable once whoever has the PID now has exited.
+pub fn watch_exit(pid: Pid) -> io::Result<OwnedFd> {
+    #[cfg(target_os = "macos")]
+    return crate::os::event_queue::EventQueue::for_exit(pid);
+    #[cfg(not(target_os = "macos"))]
+    open_pidfd(pid)
+}
+
 #[cfg(target_os = "linux")]
-pub fn open_pidfd(pid: Pid) -> io::Result<OwnedFd> {
+fn open_pidfd(pid: Pid) -> io::Result<OwnedFd> {
     let pid = rustix::process::Pid::from_raw(pid.max(0)).ok_or(io::ErrorKind::InvalidInput)?;
     Ok(rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty())?)
 }

@@ -10,8 +10,7 @@ use rustix::process::{WaitOptions, WaitStatus};
 use super::link::{Link, Message};
 use super::signals::{Signals, take_default_action};
 use crate::model::{Pid, RunState};
-use crate::os::System;
-use crate::os::linux::Procfs;
+use crate::os;
 
 pub struct Front {
     keeper: Pid,
@@ -31,7 +30,7 @@ impl Front {
     pub fn serve(mut self) -> Result<i32> {
         let ended = self.await_keeper();
         let Some(status) = ended.exit_status() else {
-            self.signals.unblock();
+            self.signals.release();
             bail!("the keeper (PID {}) was killed, so the command may run on unsupervised", self.keeper);
         };
         // The keeper's exit can be collected before the signal that caused it has been read.
@@ -96,8 +95,8 @@ fn is_job_control(signal: Signal) -> bool {
 
 /// The job can be continued while the news of its stop is still on the way.
 fn runs_again(command: Pid) -> bool {
-    let Some(procfs) = Procfs::open_own() else { return false };
-    procfs.stat(command).is_ok_and(|stat| stat.is_none_or(|stat| stat.run_state != RunState::Stopped))
+    let Some(system) = os::open_own() else { return false };
+    system.stat(command).is_ok_and(|stat| stat.is_none_or(|stat| stat.run_state != RunState::Stopped))
 }
 
 pub fn release_output() {

@@ -1,5 +1,5 @@
 //! The command's parent. As a subreaper it stays the ancestor of all that the command starts, whatever
-//! their names, groups or environments become.
+//! their names, groups or environments become. Where it cannot be one, it keeps track of them.
 
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
@@ -13,7 +13,8 @@ use rustix::process::{WaitOptions, WaitStatus};
 use super::front::release_output;
 use super::lineage::Lineage;
 use super::link::{Link, Message};
-use super::signals::{Received, Signals};
+use super::received::Received;
+use super::signals::Signals;
 use crate::model::{Exit, Pid};
 use crate::os::{own_pid, process_group};
 use crate::plan::Supervised;
@@ -56,12 +57,12 @@ impl Keeper {
     }
 
     pub fn look_below(&self, surveyor: &mut Surveyor, extent: Extent) -> Result<Supervised> {
-        let Lineage { terminal, descendants, .. } = &self.lineage;
+        let descendants = self.lineage.descendants();
         let trees = descendants.iter().map(|id| id.pid).chain([own_pid()]).collect();
         let extras = Extras { environments: true, ..Extras::default() };
         let snapshot = surveyor.look(&Request { extent, trees, extras, ..Request::default() })?;
-        Supervised::new(Verdicts::new(snapshot), *terminal, descendants)
-            .context("this process is not in /proc")
+        Supervised::new(Verdicts::new(snapshot), self.lineage.terminal, &descendants)
+            .context("this process cannot see itself")
     }
 
     /// The child's PID, for as long as it is certainly the child's.
@@ -101,7 +102,7 @@ impl Keeper {
             // Before a signal is passed on, which may cut children loose.
             self.lineage.look();
             self.read_signals();
-            self.collect();
+            self.collect_zombies();
             if let Some(wakeup) = self.pending.take().or(self.status.map(|_| Wakeup::Exited)) {
                 return wakeup;
             }
@@ -127,11 +128,19 @@ impl Keeper {
 
     /// Collects every zombie, and returns whether any descendant is left.
     pub fn collect(&mut self) -> bool {
+        let has_children = self.collect_zombies();
+        // The dead may have forked since the last look.
+        self.lineage.look();
+        has_children || !self.lineage.descendants().is_empty()
+    }
+
+    /// Returns whether any child is left.
+    fn collect_zombies(&mut self) -> bool {
         loop {
             match rustix::process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
                 Ok(Some((pid, status))) if Some(pid.as_raw_pid()) == self.child() => self.note_child(status),
                 Ok(Some(_)) => {}
-                Err(Errno::CHILD) => return !self.lineage.descendants.is_empty(),
+                Err(Errno::CHILD) => return false,
                 Ok(None) | Err(_) => return true,
             }
         }
@@ -139,6 +148,7 @@ impl Keeper {
 
     /// The work is done, and what follows may block on a full pipe. A signal, or the front's death, still ends that.
     pub fn exit_if_held_up(mut self, exit: Exit) {
+        self.lineage.stop_tracking();
         let _ = std::thread::Builder::new().spawn(move || {
             while !self.was_told_to_go && !self.front.is_broken() {
                 self.sleep(&[], None);
@@ -152,7 +162,8 @@ impl Keeper {
     /// Any signal cuts it short. Returns whether one of `watched` is ready.
     fn sleep(&self, watched: &[(BorrowedFd<'_>, PollFlags)], span: Option<Duration>) -> bool {
         let mut polled: Vec<PollFd<'_>> = watched.iter().map(|(fd, flags)| PollFd::new(fd, *flags)).collect();
-        let sources = self.front.as_fd().into_iter().chain([self.signals.as_fd()]);
+        let sources =
+            self.front.as_fd().into_iter().chain([self.signals.as_fd()]).chain(self.lineage.forks());
         polled.extend(sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
         let _ =
             rustix::event::poll(&mut polled, span.and_then(|span| Timespec::try_from(span).ok()).as_ref());

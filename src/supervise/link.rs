@@ -1,16 +1,21 @@
 //! The socket between the front and the keeper.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::io::Write;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
 
 use anyhow::Result;
-use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
+use rustix::net::RecvFlags;
 use serde::{Deserialize, Serialize};
 
-use super::signals::Received;
+use super::received::Received;
 use crate::model::Pid;
 
+/// macOS has no socket that keeps messages apart and also tells of a close, so each is padded to this length.
+const MESSAGE_LENGTH: usize = 128;
+
 /// `None` once the other process is gone.
-pub struct Link(Option<OwnedFd>);
+pub struct Link(Option<UnixStream>);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Message {
@@ -24,10 +29,12 @@ pub enum Message {
 }
 
 impl Link {
+    /// The front's end comes first.
     pub fn pair() -> Result<(Self, Self)> {
-        let (one, other) =
-            rustix::net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
-        Ok((Self(Some(one)), Self(Some(other))))
+        let (fronts, keepers) = UnixStream::pair()?;
+        // No signal may be lost, but a front that is stopped must not hold the keeper up.
+        keepers.set_nonblocking(true)?;
+        Ok((Self(Some(fronts)), Self(Some(keepers))))
     }
 
     pub fn as_fd(&self) -> Option<BorrowedFd<'_>> {
@@ -39,16 +46,14 @@ impl Link {
     }
 
     pub fn send(&self, message: &Message) {
-        // No signal may be lost, and a front that is stopped must not hold the keeper up.
-        let flags = if let Message::Signal(_) = message { SendFlags::empty() } else { SendFlags::DONTWAIT };
-        if let (Some(socket), Ok(bytes)) = (&self.0, serde_json::to_vec(message)) {
-            let _ = rustix::net::send(socket, &bytes, flags | SendFlags::NOSIGNAL);
+        if let (Some(mut socket), Ok(text)) = (self.0.as_ref(), serde_json::to_string(message)) {
+            let _ = socket.write_all(format!("{text:MESSAGE_LENGTH$}").as_bytes());
         }
     }
 
     /// Never waits.
     pub fn receive(&mut self) -> Option<Message> {
-        let mut buffer = [0; 256];
+        let mut buffer = [0; MESSAGE_LENGTH];
         let (length, _) = rustix::net::recv(self.0.as_ref()?, &mut buffer, RecvFlags::DONTWAIT).ok()?;
         if length == 0 {
             self.0 = None;

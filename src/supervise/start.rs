@@ -6,15 +6,16 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use nix::sys::prctl;
+use nix::sys::signal::Signal;
 use nix::unistd::{self, ForkResult};
 
 use super::front::Front;
 use super::keeper::Keeper;
 use super::lineage::Lineage;
 use super::link::Link;
-use super::signals::Signals;
+use super::signals::Blocked;
 use crate::model::{Failure, Pid};
+use crate::stop::signal::forward_to_child;
 
 const NO_SUBREAPER: &str =
     "warning: this system has no subreapers, so a process that soon loses its parent may be missed";
@@ -24,23 +25,25 @@ const NO_SUBREAPER: &str =
 pub fn start(command: &[OsString], prepare: impl FnOnce(&mut Command), complain: fn(&str)) -> Result<Keeper> {
     let (program, args) = command.split_first().context("no command was given")?;
     // Blocked before the forks, so that none is lost.
-    let signals = Signals::block()?;
+    let blocked = Blocked::all()?;
     let (to_keeper, to_front) = Link::pair()?;
     if let Some(keeper) = fork()? {
         drop(to_front);
-        std::process::exit(Front::new(keeper, to_keeper, signals).serve()?);
+        std::process::exit(Front::new(keeper, to_keeper, blocked.listen()?).serve()?);
     }
     drop(to_keeper);
-    let signals = signals.after_fork()?;
 
-    let is_subreaper = prctl::set_child_subreaper(true).is_ok();
+    let is_subreaper = become_subreaper();
     let (mut gate, gate_holder) = std::io::pipe()?;
     if let Some(child) = fork()? {
         let lineage = Lineage::new(is_subreaper);
         // A new group would not do. A parent elsewhere in the session keeps the caller's group from being
         // orphaned, and Ctrl-Z would then stop it even where no shell is there to continue it.
         let _ = unistd::setsid();
-        let _ = prctl::set_name(c"mcpreap-keeper");
+        #[cfg(target_os = "linux")]
+        let _ = nix::sys::prctl::set_name(c"mcpreap-keeper");
+        // Only now, so that the command inherits no handler. It must not start if nobody can listen.
+        let signals = blocked.listen().inspect_err(|_| forward_to_child(child, Signal::SIGKILL))?;
         return Ok(Keeper::new(child, to_front, signals, lineage));
     }
 
@@ -49,13 +52,21 @@ pub fn start(command: &[OsString], prepare: impl FnOnce(&mut Command), complain:
     let _ = gate.read(&mut [0]);
     let mut command = Command::new(program);
     prepare(command.args(args));
-    signals.unblock();
-    if !is_subreaper {
+    blocked.unblock();
+    // On macOS that is no news.
+    if !is_subreaper && cfg!(target_os = "linux") {
         complain(NO_SUBREAPER);
     }
     let failure = Failure::of_exec(program, &command.exec());
     complain(&failure.to_string());
     std::process::exit(failure.exit.code().into())
+}
+
+fn become_subreaper() -> bool {
+    #[cfg(target_os = "linux")]
+    return nix::sys::prctl::set_child_subreaper(true).is_ok();
+    #[cfg(not(target_os = "linux"))]
+    false
 }
 
 /// `None` in the child.

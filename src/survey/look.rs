@@ -93,6 +93,9 @@ impl<'a> Look<'a> {
     pub fn finish(mut self) -> (BTreeMap<Pid, Arc<Process>>, Wires) {
         let hosts =
             self.sightings.iter().filter(|(_, seen)| seen.host.is_some()).map(|(pid, _)| *pid).collect_vec();
+        if !self.relatives.in_trees.is_empty() {
+            self.reader.system.check_wires();
+        }
         self.describe_found();
         let wires = wires::probe(&self.processes, &self.candidates, &self.relatives.in_trees, self.reader);
         let unheld = wires::unheld(&self.processes, &self.candidates, &wires, &self.reader.rules);

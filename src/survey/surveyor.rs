@@ -53,7 +53,13 @@ impl Surveyor {
 
     /// What has gone wrong, each thing once.
     pub fn warnings(&self) -> Vec<String> {
-        self.loader.warnings.iter().unique().cloned().collect()
+        self.fault().into_iter().chain(self.loader.warnings.iter().unique().cloned()).collect()
+    }
+
+    /// The warning that the back end has failed its own check.
+    pub fn fault(&self) -> Option<String> {
+        let fault = self.system.fault()?;
+        Some(format!("mcpreap failed its self-check on this kernel ({fault}), so every wire is unknown"))
     }
 
     pub fn forget_warnings(&mut self) {

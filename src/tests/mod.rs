@@ -4,6 +4,8 @@ mod architecture;
 mod caution;
 mod entries;
 mod glance;
+mod macos_records;
+mod macos_verdicts;
 mod outputs;
 mod plans;
 mod recognition;
@@ -17,6 +19,7 @@ use serde_json::Value;
 
 use crate::cli;
 use crate::model::Pid;
+use crate::os::System;
 use crate::os::fake::Fake;
 
 /// A fake machine with real files. In any text that it is given, `@/` stands for their folder.
@@ -53,11 +56,15 @@ impl Lab {
 
     /// The command's output. The only config that it reads is `mcp.json`.
     fn run(&self, line: &str) -> String {
+        self.run_on(Arc::new(self.machine.clone()), line)
+    }
+
+    fn run_on(&self, system: Arc<dyn System>, line: &str) -> String {
         let line = self.expand(&format!("mcpreap --no-config --host-config @/mcp.json {line}"));
         let args = shlex::split(&line).unwrap().into_iter().map(Into::into).collect();
         let mut invocation = cli::parse(args).unwrap();
         invocation.style.width = 80;
-        let reply = cli::execute(invocation, &|_| Ok(Arc::new(self.machine.clone()))).unwrap();
+        let reply = cli::execute(invocation, &|_| Ok(system.clone())).unwrap();
         anstream::adapter::strip_str(&reply.output).to_string()
     }
 

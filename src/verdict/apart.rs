@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::attachment::Bonds;
 use super::{browser, listeners};
 use crate::evidence::is_kept;
-use crate::model::{Position, Process, Runtime, Socket};
+use crate::model::{Position, Process, Runtime, Socket, WindowSign};
 use crate::survey::Snapshot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -59,7 +59,7 @@ pub fn as_the_users(
         None
     } else if browser::is_persons(process, bonds, snapshot) {
         Some(Apart::PersonsBrowser)
-    } else if has_window(process, snapshot) {
+    } else if process.status.window == WindowSign::Present || has_window(process, snapshot) {
         Some(Apart::Window)
     } else if process.serves_terminal() {
         Some(Apart::ServesTerminal)
@@ -104,6 +104,7 @@ fn hides_its_connections(process: &Process, snapshot: &Snapshot) -> bool {
         .filter(|descriptor| descriptor.number > 2)
         .filter_map(|descriptor| descriptor.opened.end());
     (snapshot.capabilities.wires && process.descriptors.is_none())
+        || process.status.window == WindowSign::Unreadable
         || beyond_stdio
             .any(|end| matches!(snapshot.wires.socket(end), Some(Socket::Opaque | Socket::Unreadable)))
 }

@@ -24,6 +24,10 @@ impl Bonds {
         self.ends.extend(member.ends().filter(|end| Some(*end) != stderr));
     }
 
+    pub fn forget_ends(&mut self) {
+        self.ends.clear();
+    }
+
     pub fn holds(&self, end: End) -> bool {
         self.ends.contains(&end)
     }

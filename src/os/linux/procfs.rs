@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -19,6 +20,7 @@ use crate::model::{
     Argv, Capabilities, Cgroup, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Opened, Pid,
     ProcessId, RunState, Socket, Stat, Status, Uid,
 };
+use crate::os::self_check::{self, Misreading, OwnProcess};
 use crate::os::system::{Glance, System, Vantage, own_pid, process_group};
 
 const PF_KTHREAD: u32 = 0x0020_0000;
@@ -28,6 +30,7 @@ pub struct Procfs {
     vantage: Vantage,
     own_root: Option<(u64, u64)>,
     ticks_per_second: u64,
+    fault: OnceLock<Option<String>>,
 }
 
 impl Procfs {
@@ -43,12 +46,8 @@ impl Procfs {
             proc,
             vantage: Vantage { own_pid: listed_pid, foreign_table },
             ticks_per_second: procfs::ticks_per_second().max(1),
+            fault: OnceLock::new(),
         })
-    }
-
-    /// `None` unless its numbers are those of our own PID namespace.
-    pub fn open_own() -> Option<Self> {
-        Self::open().ok().filter(|procfs| !procfs.vantage.foreign_table)
     }
 
     /// Reads from the process's folder. Once its first thread has exited that folder
@@ -82,7 +81,7 @@ impl Procfs {
 
 impl System for Procfs {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { wires: true, cgroups: true, run_times: true }
+        Capabilities { wires: true, cgroups: true, run_times: true, unique_handles: true }
     }
 
     fn vantage(&self) -> Vantage {
@@ -213,6 +212,7 @@ impl System for Procfs {
     }
 
     fn descriptors(&self, pid: Pid) -> Option<Descriptors> {
+        self.fault().is_none().then_some(())?;
         self.in_live_thread(pid, |folder| descriptors::read(&self.proc, folder))
     }
 
@@ -223,6 +223,20 @@ impl System for Procfs {
 
     fn sockets(&self, holders: &HashMap<Handle, (Pid, i32)>) -> HashMap<Handle, Socket> {
         sockets::describe(&self.proc, holders)
+    }
+
+    /// Only a live wire that reads as dead is a fault. Some kernels cannot tell about sockets, and that spares.
+    fn check_wires(&self) {
+        self.fault.get_or_init(|| {
+            // In a foreign table our number is another's, and nothing is signalled there.
+            (!self.vantage.foreign_table).then_some(())?;
+            let misreadings = self_check::misreadings(self, &mut OwnProcess::default()).ok()?;
+            misreadings.into_iter().find(Misreading::is_false_death).map(|fault| fault.to_string())
+        });
+    }
+
+    fn fault(&self) -> Option<&str> {
+        self.fault.get()?.as_deref()
     }
 
     fn hides_processes(&self) -> bool {

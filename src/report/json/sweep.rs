@@ -115,7 +115,7 @@ impl Json<'_> {
         }
     }
 
-    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has `run`"))]
+    #[cfg_attr(not(native_backend), allow(dead_code, reason = "only a native back end has a use for it"))]
     pub fn run(&self, account: &Account<'_>, command_status: Option<u8>, left: &[Explanation]) -> RunJson {
         RunJson {
             account: self.account(account, totals(account)),

@@ -1,0 +1,142 @@
+//! Splits `KERN_PROCARGS2` into argv and the environment.
+//!
+//! It holds argc, the executable's path, padding, and then one run of strings. argc is as it was at exec,
+//! but the strings are live memory: a process that sets its title leaves fewer than argc of its own, and
+//! counting on would make arguments of its variables.
+
+use std::path::PathBuf;
+
+use bstr::{BString, ByteSlice};
+
+use super::kernel::{Kernel, Question};
+use super::layout::{CTL_KERN, KERN_PROCARGS2};
+use super::record::until_nul;
+use crate::model::{Environ, Pid, text};
+
+/// exec pads the path to a whole number of pointers.
+const ALIGNMENT: usize = 8;
+
+pub struct Strings {
+    /// As it was given to exec.
+    pub executable: PathBuf,
+    /// A rewritten title is followed by an empty word, as it is in /proc.
+    pub words: Vec<BString>,
+    /// `None` where System Integrity Protection hides it.
+    pub environ: Option<Environ>,
+}
+
+pub fn read(kernel: &dyn Kernel, pid: Pid) -> Option<Strings> {
+    split(&kernel.whole(Question::Sysctl(&[CTL_KERN, KERN_PROCARGS2, pid])).ok()?)
+}
+
+fn split(record: &[u8]) -> Option<Strings> {
+    let (argc, rest) = record.split_first_chunk()?;
+    let argc = usize::try_from(i32::from_ne_bytes(*argc)).ok()?;
+    let executable = until_nul(rest);
+    // Skipping every NUL instead would also skip an empty argv[0].
+    let (padded, strings) = rest.split_at_checked((executable.len() + 1).next_multiple_of(ALIGNMENT))?;
+    padded[executable.len()..].iter().all(|&byte| byte == 0).then_some(())?;
+
+    let mut words: Vec<&[u8]> = strings.split(|&byte| byte == 0).take(argc).collect();
+    (words.len() == argc).then_some(())?;
+    // The loader's own strings follow even an empty environment.
+    let is_hidden = length_of(&words) >= strings.len();
+    let is_title = is_title(&words, executable);
+    words.truncate(if is_title { 1 } else { argc });
+    let variables = strings.get(length_of(&words)..).filter(|_| !is_hidden);
+    words.extend(is_title.then_some(&b""[..]));
+    Some(Strings {
+        executable: text::as_path(executable).to_owned(),
+        words: words.into_iter().map(BString::from).collect(),
+        environ: variables.map(|variables| Environ(variables.to_vec())),
+    })
+}
+
+fn length_of(words: &[&[u8]]) -> usize {
+    words.iter().map(|word| word.len() + 1).sum()
+}
+
+/// Whether all that follows the first word is cleared space and variables.
+fn is_title(words: &[&[u8]], executable: &[u8]) -> bool {
+    let [first, second, ..] = words else { return false };
+    // As in `make CC=gcc`. A title that leaves no space to clear is not the program's own name.
+    if !second.is_empty() && first.rsplit_str("/").next() == executable.rsplit_str("/").next() {
+        return false;
+    }
+    words[1..].iter().all(|word| word.is_empty() || (word.contains(&b'=') && !word.starts_with(b"-")))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::os::macos::model::procargs;
+
+    const VARIABLES: &[u8] = b"TOKEN=secret\0npm_config_//host/:_auth=secret\0HOME=/u\0";
+
+    fn words(strings: &Strings) -> Vec<&str> {
+        strings.words.iter().map(|word| word.to_str().unwrap()).collect()
+    }
+
+    #[test]
+    fn an_untouched_argv_is_read_as_it_was_given() {
+        for argv in [
+            &["node", "server.js", "", "--port=1"][..],
+            &["", "-y"],
+            &["/opt/node", "A=b"],
+            &["renamed", "-e", "A=b"],
+            &["renamed", "--a=b"],
+            &["node"],
+            &[],
+        ] {
+            let given: String = argv.iter().map(|word| format!("{word}\0")).collect();
+            // Every length of padding.
+            for folder in (0..8).map(|length| "d".repeat(length)) {
+                let record =
+                    procargs(argv.len(), &format!("/{folder}/node"), given.as_bytes(), Some(VARIABLES));
+                let strings = split(&record).unwrap();
+                assert_eq!(words(&strings), argv);
+                assert_eq!(strings.environ.unwrap().get("TOKEN").unwrap(), "secret");
+            }
+        }
+    }
+
+    /// As libuv does it: the title, cut to fit, and NULs to the end of the last argument.
+    #[test]
+    fn a_title_of_any_length_spills_no_variable() {
+        let space = "node\0npx\0-y\0a\0b\0c\0d\0".len();
+        for length in 1..space {
+            let title = &"npm exec mcp-server-git"[..length];
+            let mut overwritten = title.as_bytes().to_vec();
+            overwritten.resize(space, 0);
+            let strings = split(&procargs(7, "/bin/node", &overwritten, Some(VARIABLES))).unwrap();
+            assert_eq!(words(&strings), [title, ""]);
+            assert_eq!(strings.environ.unwrap().get("TOKEN").unwrap(), "secret");
+        }
+    }
+
+    #[test]
+    fn a_hidden_environment_is_not_an_empty_one() {
+        let environ = |variables| split(&procargs(2, "/bin/sh", b"sh\0-c\0", variables)).unwrap().environ;
+        assert!(environ(None).is_none() && environ(Some(b"")).is_some());
+    }
+
+    #[test]
+    fn a_record_of_another_shape_is_refused() {
+        let record = |argc: i32, rest: &[u8]| split(&[&argc.to_ne_bytes(), rest].concat());
+        assert!(record(1, b"/sh\0\0\0\0\0sh\0").is_some());
+        assert!(record(1, b"/sh\0sh\0A=b\0").is_none());
+        assert!(record(-1, b"/sh\0\0\0\0\0sh\0").is_none());
+        assert!(record(9, b"/sh\0\0\0\0\0sh\0").is_none());
+        assert!(record(1, b"/sh").is_none());
+    }
+
+    proptest! {
+        #[test]
+        fn no_bytes_give_more_words_than_argc(argc in 0..6_i32, rest in "[a=/\\x00]{0,40}") {
+            let strings = split(&[&argc.to_ne_bytes(), rest.as_bytes()].concat());
+            prop_assert!(strings.is_none_or(|strings| strings.words.len() <= argc as usize));
+        }
+    }
+}

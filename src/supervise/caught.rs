@@ -1,0 +1,118 @@
+//! On macOS, signals are caught and then read from a socket. Only a handler is told who sent one.
+
+#![cfg_attr(not(target_os = "macos"), allow(dead_code, reason = "elsewhere only its tests use it"))]
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+
+use anyhow::Result;
+use nix::libc::siginfo_t;
+use nix::sys::signal::{SigSet, Signal};
+use signal_hook::iterator::backend::SignalDelivery;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+
+use super::received::Received;
+use crate::model::{Opened, Pid};
+use crate::os::{self, System};
+
+pub struct Caught {
+    delivery: SignalDelivery<UnixStream, WithRawSiginfo>,
+    unread: VecDeque<Received>,
+}
+
+impl Caught {
+    pub fn open() -> Result<Self> {
+        use Signal::{SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGPIPE, SIGSEGV, SIGSTOP, SIGTRAP};
+        // A handler that returns from a fault only meets it again. These stay blocked.
+        let uncaught = [SIGKILL, SIGSTOP, SIGPIPE, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP];
+        Self::only(Signal::iterator().filter(|signal| !uncaught.contains(signal)).collect())
+    }
+
+    fn only(signals: SigSet) -> Result<Self> {
+        let (readable, writable) = UnixStream::pair()?;
+        let numbers = signals.iter().map(|signal| signal as i32);
+        let delivery = SignalDelivery::with_pipe(readable, writable, WithRawSiginfo, numbers)?;
+        signals.thread_unblock()?;
+        Ok(Self { delivery, unread: VecDeque::new() })
+    }
+
+    pub fn as_fd(&self) -> BorrowedFd<'_> {
+        self.delivery.get_read().as_fd()
+    }
+
+    pub fn read(&mut self) -> Option<Received> {
+        self.unread.extend(self.delivery.pending().map(|info| received(&info)));
+        self.unread.pop_front()
+    }
+}
+
+fn received(info: &siginfo_t) -> Received {
+    // SAFETY: on macOS this is a plain field, and elsewhere any bits are a valid number.
+    #[allow(unsafe_code)]
+    let sender = unsafe { info.si_pid() };
+    Received::new(info.si_signo, sender, is_from_terminal(info.si_signo, sender))
+}
+
+/// macOS does not mark a terminal's signal. It names whoever wrote the key to the terminal as its sender.
+fn is_from_terminal(number: i32, sender: Pid) -> bool {
+    use Signal::{SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
+    let is_in_front = || {
+        let terminal = File::open("/dev/tty").ok()?;
+        Some(rustix::termios::tcgetpgrp(terminal).ok()? == rustix::process::getpgrp())
+    };
+    match Signal::try_from(number) {
+        Ok(SIGINT | SIGQUIT | SIGTSTP | SIGWINCH) if is_in_front() == Some(true) => {
+            os::open_own().is_none_or(|system| may_serve_terminal(sender, system.as_ref()))
+        }
+        Ok(SIGTTIN | SIGTTOU) => is_in_front() == Some(false),
+        _ => false,
+    }
+}
+
+/// One that is another user's may be sshd. One that has exited was `kill`.
+fn may_serve_terminal(sender: Pid, system: &dyn System) -> bool {
+    match system.descriptors(sender) {
+        Some(held) => held.0.iter().any(|descriptor| descriptor.opened == Opened::TerminalMaster),
+        None => {
+            sender == 0
+                || system.stat(sender).is_ok_and(|stat| stat.is_some_and(|stat| system.is_alive(stat.id)))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::event::{PollFd, PollFlags};
+
+    use super::*;
+    use crate::os::macos::model::{LAUNCHD, Mac};
+
+    #[test]
+    fn a_caught_signal_wakes_a_poll_and_names_its_sender() {
+        let mut caught = Caught::only(Signal::SIGURG.into()).unwrap();
+        assert!(caught.read().is_none());
+        nix::sys::signal::kill(nix::unistd::getpid(), Signal::SIGURG).unwrap();
+        while rustix::event::poll(&mut [PollFd::new(&caught.as_fd(), PollFlags::IN)], None).is_err() {}
+        let received = caught.read().unwrap();
+        assert_eq!(
+            (received.for_command(), received.sender, received.is_from_terminal),
+            (Some(Signal::SIGURG), os::own_pid(), false)
+        );
+        assert!(caught.read().is_none());
+    }
+
+    #[test]
+    fn only_a_holder_of_a_terminal_passes_for_the_keyboard() {
+        let mac = Mac::new();
+        let [emulator, sshd, shell, kill] =
+            ["Terminal", "sshd", "zsh", "kill"].map(|name| mac.start(LAUNCHD, name));
+        mac.open_device(emulator, 5, "/dev/ptmx");
+        mac.change(sshd, |process| process.uid += 1);
+        mac.exit(kill);
+        let system = mac.open();
+        let verdicts = [emulator, sshd, shell, kill].map(|sender| may_serve_terminal(sender, &system));
+        assert_eq!(verdicts, [true, true, false, false]);
+    }
+}
