@@ -1,5 +1,6 @@
-//! Carries a plan out. This is the only code that signals a process other than a supervisor's own.
+//! Carries a plan out. This is the only code that stops a container, or signals a process that we did not start.
 
+mod containers;
 mod interrupt;
 mod rounds;
 mod schedule;
@@ -7,6 +8,7 @@ mod shutdown;
 pub mod signal;
 mod token;
 
+pub use self::containers::Stopped;
 pub use self::interrupt::Interrupt;
 pub use self::rounds::{Ending, Progress, Sweep, Timing};
 #[cfg(native_backend)]

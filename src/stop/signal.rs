@@ -77,10 +77,8 @@ impl<'a> Signaller<'a> {
 
     /// Waits until the target is dead, `deadline` passes, or `interrupt` becomes readable.
     pub fn wait(&self, target: ProcessId, deadline: Instant, interrupt: Option<BorrowedFd<'_>>) -> Wait {
-        let exit = match watch_exit(target.pid) {
-            Err(error) if is_no_such_process(&error) => return Wait::Gone,
-            exit => exit.ok(),
-        };
+        // On macOS one that has begun to exit cannot be watched, and is not yet dead.
+        let exit = watch_exit(target.pid).ok();
         let mut polled: Vec<PollFd<'_>> = interrupt.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         polled.extend(exit.iter().map(|fd| PollFd::new(fd, PollFlags::IN)));
         let mut timeout = Duration::ZERO;

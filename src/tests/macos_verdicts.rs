@@ -235,7 +235,8 @@ fn wrap_ends_a_tracked_orphan_unless_it_could_have_come_from_tmux() {
     let known = trees[1..].iter().map(|&pid| surveyor.system.stat(pid).unwrap().unwrap().id).collect();
     let extras = Extras { environments: true, ..Extras::default() };
     let snapshot = surveyor.look(&Request { extent: Extent::Requested, trees, extras, ..Request::default() });
-    let plan = Supervised::new(Verdicts::new(snapshot.unwrap()), None, &known).unwrap().plan_after_wrap(None);
+    let plan =
+        Supervised::new(Verdicts::new(snapshot.unwrap()), None, &known).unwrap().plan_after_wrap(None, None);
     assert_eq!(plan.targets().map(|target| target.pid()).sorted().collect_vec(), [helper, launcher]);
 }
 

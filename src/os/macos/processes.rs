@@ -56,11 +56,15 @@ fn by_sysctl(kernel: &dyn Kernel, pid: Pid) -> Result<Option<Vitals>, Errno> {
 /// Without its CPU time, which is in another record.
 pub fn stat(kernel: &dyn Kernel, pid: Pid) -> Result<Option<Stat>, Errno> {
     let Some(vitals) = vitals(kernel, pid)? else { return Ok(None) };
-    let (session, run_state) = match (kernel.session(pid), vitals.status) {
-        // getsid loses a process as soon as it begins to exit, before its status says so.
-        (Err(Errno::ESRCH), _) | (_, SZOMB) => (0, RunState::Zombie),
-        (session, SSTOP) => (session?, RunState::Stopped),
-        (session, _) => (session?, RunState::Running),
+    let session = match kernel.session(pid) {
+        // getsid loses a process as soon as it begins to exit, while it may still hold its descriptors.
+        Err(Errno::ESRCH) => 0,
+        session => session?,
+    };
+    let run_state = match vitals.status {
+        SZOMB => RunState::Zombie,
+        SSTOP => RunState::Stopped,
+        _ => RunState::Running,
     };
     Ok(Some(Stat {
         id: vitals.id,
