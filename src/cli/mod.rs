@@ -6,7 +6,7 @@ mod completions;
 mod configs;
 mod context;
 mod dispatch;
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 mod labelled;
 mod list;
 mod man;

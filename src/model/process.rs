@@ -53,6 +53,8 @@ pub struct Status {
     /// Its PID in a nested PID namespace.
     pub inner_pid: Option<Pid>,
     pub window: WindowSign,
+    /// Its parent is init, and perhaps not by adoption: launchd starts every app on macOS.
+    pub may_be_started_by_init: bool,
 }
 
 /// Of a window that no socket shows, as on macOS.

@@ -137,6 +137,16 @@ impl Wires {
         if is_open { Liveness::Live } else { Liveness::Dead }
     }
 
+    pub fn has_dead_end(&self) -> bool {
+        let is_shut = |socket: &Socket| {
+            matches!(
+                socket,
+                Socket::Stream { can_receive: false, .. } | Socket::Stream { can_send: false, .. }
+            )
+        };
+        self.pipes.values().any(|liveness| *liveness == Liveness::Dead) || self.sockets.values().any(is_shut)
+    }
+
     pub fn far_end(&self, end: End) -> Option<End> {
         if let End::Pipe { handle, peer, direction } = end {
             let direction = if direction == Direction::In { Direction::Out } else { Direction::In };

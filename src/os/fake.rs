@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -35,6 +35,9 @@ pub struct Fake {
     hidden_ends: HashSet<End>,
     last_handle: Handle,
     readings: Arc<AtomicU64>,
+    /// Every pipe reads as dead, which a self-check finds out.
+    pub misreads_pipes: bool,
+    pub is_checked: Arc<AtomicBool>,
 }
 
 /// Who has the far end of a pipe.
@@ -61,6 +64,8 @@ impl Fake {
             hidden_ends: HashSet::new(),
             last_handle: 0,
             readings: Arc::default(),
+            misreads_pipes: false,
+            is_checked: Arc::default(),
         };
         fake.start(0, "/sbin/init").daemon();
         fake.caller = fake.start(INIT, "mcpreap").daemon().pid;
@@ -272,7 +277,7 @@ impl System for Fake {
     }
 
     fn descriptors(&self, pid: Pid) -> Option<Descriptors> {
-        let row = self.rows.get(&pid).filter(|row| !row.hides_descriptors)?;
+        let row = self.rows.get(&pid).filter(|row| !row.hides_descriptors && self.fault().is_none())?;
         Some(Descriptors(row.descriptors.clone()))
     }
 
@@ -283,11 +288,17 @@ impl System for Fake {
     fn probe_pipe(&self, _pid: Pid, descriptor: &Descriptor) -> Liveness {
         let far = Wires::default().far_end(descriptor.opened.end().unwrap()).unwrap();
         let mut held = self.rows.values().flat_map(|row| &row.descriptors);
-        if self.hidden_ends.contains(&far) || held.any(|held| held.opened.end() == Some(far)) {
-            Liveness::Live
-        } else {
-            Liveness::Dead
-        }
+        let is_held = self.hidden_ends.contains(&far) || held.any(|held| held.opened.end() == Some(far));
+        if is_held && !self.misreads_pipes { Liveness::Live } else { Liveness::Dead }
+    }
+
+    fn passes_check(&self) -> bool {
+        self.is_checked.store(true, Ordering::Relaxed);
+        !self.misreads_pipes
+    }
+
+    fn fault(&self) -> Option<&str> {
+        (self.misreads_pipes && self.is_checked.load(Ordering::Relaxed)).then_some("it misread a pipe")
     }
 
     fn sockets(&self, _holders: &HashMap<Handle, (Pid, i32)>) -> HashMap<Handle, Socket> {

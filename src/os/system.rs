@@ -89,8 +89,10 @@ pub trait System: Send + Sync {
     fn sockets(&self, _holders: &HashMap<Handle, (Pid, i32)>) -> HashMap<Handle, Socket> {
         HashMap::new()
     }
-    /// Has it try itself on wires of its own, if it did not when it was opened.
-    fn check_wires(&self) {}
+    /// Has it try itself on wires of its own, if it has not yet. Asked before a dead wire is believed.
+    fn passes_check(&self) -> bool {
+        self.fault().is_none()
+    }
     /// What it got wrong in that check. From then on it describes no descriptor.
     fn fault(&self) -> Option<&str> {
         None

@@ -78,7 +78,8 @@ fn confirm(pid: Pid, parent: Member, system: &dyn System) -> Option<Member> {
     let serials = system.serials(pid);
     let is_its_child = match system.run_state(parent.id).ok()? {
         Some(_) => stat.parent == parent.id.pid,
-        None => serials.is_some_and(|serials| Some(serials.parent) == parent.serial),
+        // Only an orphan is asked for the serial: a debugger leaves its own on a stranger who calls exec.
+        None => stat.parent == 1 && serials.is_some_and(|serials| Some(serials.parent) == parent.serial),
     };
     // Likewise, the serials are the claimant's only if it is still there.
     (is_its_child && exists(stat.id, system)?)
@@ -160,6 +161,20 @@ mod tests {
         mac.change(stranger, |process| (process.parent_before_tracing, process.parent) = (LAUNCHD, server));
         mac.exec(stranger);
         assert_eq!(look(&mut descendants, &system), [server].into());
+    }
+
+    #[test]
+    fn nor_is_it_its_orphan_once_the_debugger_has_let_go_and_exited() {
+        let (mac, system, mut descendants, debugger) = keeper_with_server();
+        for parent in [LAUNCHD, mac.start(LAUNCHD, "zsh")] {
+            let stranger = mac.start(parent, "daemon");
+            mac.change(stranger, |process| process.parent = debugger);
+            mac.exec(stranger);
+            mac.change(stranger, |process| process.parent = parent);
+        }
+        let orphan = mac.start(debugger, "helper");
+        mac.exit(debugger);
+        assert_eq!(look(&mut descendants, &system), [orphan].into());
     }
 
     proptest! {

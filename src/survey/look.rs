@@ -165,11 +165,12 @@ impl<'a> Look<'a> {
     pub fn finish(mut self) -> (BTreeMap<Pid, Arc<Process>>, Wires) {
         let hosts =
             self.sightings.iter().filter(|(_, seen)| seen.host.is_some()).map(|(pid, _)| *pid).collect_vec();
-        if !self.relatives.in_trees.is_empty() {
-            self.reader.system.check_wires();
+        let mut wires = self.describe_and_probe();
+        if wires.has_dead_end() && !self.reader.system.passes_check() {
+            // Now it describes no descriptor.
+            self.processes.clear();
+            wires = self.describe_and_probe();
         }
-        self.describe_found();
-        let wires = wires::probe(&self.processes, &self.candidates, &self.relatives.in_trees, self.reader);
         let unheld = wires::unheld(&self.processes, &self.candidates, &wires, &self.reader.rules);
         if !unheld.is_empty() {
             let mut likely = wires::likely_holders(&unheld, &hosts, self.all);
@@ -182,6 +183,11 @@ impl<'a> Look<'a> {
             self.describe_found();
         }
         (self.processes, wires)
+    }
+
+    fn describe_and_probe(&mut self) -> Wires {
+        self.describe_found();
+        wires::probe(&self.processes, &self.candidates, &self.relatives.in_trees, self.reader)
     }
 
     /// /proc also answers for a thread's ID, which would make a second process of one.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 
-use crate::model::{Descriptor, Liveness, Opened, RunState};
+use crate::model::{Credentials, Descriptor, Liveness, Opened, RunState};
 use crate::os::System;
 use crate::os::macos::Question;
 use crate::os::macos::layout::*;
@@ -81,6 +81,28 @@ fn a_descriptor_that_changes_under_the_reader_is_never_dead() {
 
     mac.after_questions(1, move |mac| mac.close(pid, 0));
     assert!(system.descriptors(pid).is_none(), "a table without stdin would say that it is closed");
+}
+
+#[test]
+fn a_set_id_program_has_no_credentials() {
+    let mac = Mac::new();
+    let (pid, system) = (mac.start(LAUNCHD, "docker"), mac.open());
+    mac.change(pid, |task| task.uid = 501);
+    assert_eq!(system.credentials(pid), Some(Credentials { uid: 501, gid: 20, groups: vec![20, 80] }));
+    mac.change(pid, |task| task.is_set_id = true);
+    assert_eq!(system.credentials(pid), None);
+}
+
+#[test]
+fn serials_that_misname_our_own_parent_are_not_used() {
+    let mac = Mac::new();
+    mac.call_from_a_shell();
+    assert!(mac.open().serials(LAUNCHD).is_some());
+    let about_serials = |question: Question<'_>| {
+        matches!(question, Question::Process { flavor: PROC_PIDUNIQIDENTIFIERINFO, .. })
+    };
+    distort(&mac, (about_serials, |record| record[24] /= 2));
+    assert!(mac.open().serials(LAUNCHD).is_none());
 }
 
 /// Changes the answers to one kind of question.

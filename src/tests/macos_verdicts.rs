@@ -4,16 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
+use nix::errno::Errno;
 use serde_json::Value;
 
 use super::macos_records::{LIES, distort};
 use super::{Lab, pids};
 use crate::config::{ConfigSources, OwnConfig};
 use crate::model::Pid;
-use crate::os::macos::layout::{TSI_S_ESTABLISHED, TSI_S_LISTEN};
+use crate::os::macos::Question;
+use crate::os::macos::layout::{PROC_PIDUNIQIDENTIFIERINFO, TSI_S_ESTABLISHED, TSI_S_LISTEN};
 use crate::os::macos::model::{Held, LAUNCHD, Mac, Tcp};
-use crate::plan::{Plan, Supervised};
-use crate::survey::{Extent, Extras, Request, Surveyor};
+use crate::plan::Plan;
+use crate::survey::{Extent, Request, Surveyor};
 use crate::verdict::Verdicts;
 
 type Join = fn(&Mac, (Pid, i32), (Pid, i32));
@@ -165,6 +167,38 @@ fn a_descendant_that_may_be_an_app_is_left() {
 }
 
 #[test]
+fn a_browser_that_launchd_opened_on_a_servers_profile_is_no_leftover() {
+    const CHROME: &str = "'/Applications/Google Chrome.app/Contents/MacOS/Google Chrome' \
+                          --user-data-dir=/Users/me/Library/Caches/ms-playwright/mcp-chrome-1a";
+    let mac = Mac::new();
+    // As after `open -na`, which is how a person logs in to a site for the server.
+    mac.start(LAUNCHD, CHROME);
+    let server = mac.start(LAUNCHD, "node");
+    let leftover = mac.start(server, CHROME);
+    mac.exit(server);
+    assert_eq!(targets(&mac), [leftover]);
+
+    mac.lie(|question, truth| match question {
+        Question::Process { flavor: PROC_PIDUNIQIDENTIFIERINFO, .. } => Err(Errno::EINVAL),
+        _ => truth,
+    });
+    assert!(targets(&mac).is_empty(), "without serials the two look the same");
+}
+
+#[test]
+fn an_app_has_not_lost_its_parent() {
+    let (mac, lab) = (Mac::new(), Lab::new());
+    serve(&mac, SOCKETS);
+    assert!(!lab.run_on(Arc::new(mac.open()), "list").contains("lost its parent"));
+    let shell = mac.start(LAUNCHD, "zsh");
+    let host = mac.start(shell, "codex");
+    let server = mac.start(host, "mcp-server-time");
+    (0..2).for_each(|number| SOCKETS(&mac, (server, number), (host, 10 + number)));
+    mac.exit(shell);
+    assert!(lab.run_on(Arc::new(mac.open()), "list").contains("lost its parent"));
+}
+
+#[test]
 fn a_title_shows_no_variable_even_when_secrets_are_asked_for() {
     let mac = Mac::new();
     mac.change(orphan(&mac), |task| {
@@ -198,7 +232,7 @@ fn on_a_kernel_that_lies_nothing_is_an_orphan_and_one_warning_says_why() {
     }
 }
 
-fn surveyor(mac: &Mac) -> Surveyor {
+pub fn surveyor(mac: &Mac) -> Surveyor {
     let sources = ConfigSources { disabled: true, ..ConfigSources::default() };
     let rules = OwnConfig::load(&sources).unwrap().rules().unwrap();
     Surveyor::new(Arc::new(mac.open()), rules, sources, Duration::from_secs(60))
@@ -217,27 +251,6 @@ fn a_new_server_that_is_given_a_dead_ones_handles_does_not_join_its_sweep() {
     assert!(again.processes[&successor].holds(plan.doomed[0].wire()[0]));
     plan.grow(&Verdicts::new(again));
     assert_eq!(plan.targets().map(|target| target.pid()).collect_vec(), [leaked]);
-}
-
-#[test]
-fn wrap_ends_a_tracked_orphan_unless_it_could_have_come_from_tmux() {
-    let mac = Mac::new();
-    let mut surveyor = surveyor(&mac);
-    let keeper = surveyor.system.vantage().own_pid.unwrap();
-    mac.pipe((keeper, 0), (LAUNCHD, 9));
-    let server = mac.start(keeper, "opaque");
-    let [helper, launcher, job] =
-        ["helper", "/bin/sh run.sh", "/bin/sh job.sh"].map(|line| mac.start(server, line));
-    [launcher, job].into_iter().for_each(|pid| mac.change(pid, |task| task.variables = None));
-    [helper, job].into_iter().for_each(|pid| mac.open_device(pid, 0, "/dev/null"));
-    mac.exit(server);
-    let trees = vec![keeper, helper, launcher, job];
-    let known = trees[1..].iter().map(|&pid| surveyor.system.stat(pid).unwrap().unwrap().id).collect();
-    let extras = Extras { environments: true, ..Extras::default() };
-    let snapshot = surveyor.look(&Request { extent: Extent::Requested, trees, extras, ..Request::default() });
-    let plan =
-        Supervised::new(Verdicts::new(snapshot.unwrap()), None, &known).unwrap().plan_after_wrap(None, None);
-    assert_eq!(plan.targets().map(|target| target.pid()).sorted().collect_vec(), [helper, launcher]);
 }
 
 #[test]

@@ -5,11 +5,13 @@ mod caution;
 mod entries;
 mod glance;
 mod macos_records;
+mod macos_supervision;
 mod macos_verdicts;
 mod outputs;
 mod plans;
 mod recognition;
 mod round_trip;
+mod self_check;
 mod states;
 
 use std::path::PathBuf;

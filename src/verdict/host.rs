@@ -75,7 +75,10 @@ fn has_lost_parent(host: &Process, snapshot: &Snapshot) -> bool {
     let is_managed = host.variable("SYSTEMD_EXEC_PID").is_some_and(|pid| *pid == host.pid().to_string());
     let is_from_its_session =
         snapshot.parent(host).is_some_and(|parent| parent.stat.session == host.stat.session);
-    is_reparented(host, snapshot) && !is_managed && !is_from_its_session
+    is_reparented(host, snapshot)
+        && !is_managed
+        && !is_from_its_session
+        && !host.status.may_be_started_by_init
 }
 
 /// Linux does not record who started a process, so this only sees the signs of an adoption.

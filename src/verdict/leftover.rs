@@ -82,7 +82,7 @@ pub fn reason(
         || wires.contains(&Liveness::Unknown)
         || listeners.iter().any(|own| own.address.is_none());
     let is_only_mcps = !sign.server_names().is_empty();
-    if !is_reparented(top, snapshot) && top.stat.parent != 1 {
+    if top.status.may_be_started_by_init || (!is_reparented(top, snapshot) && top.stat.parent != 1) {
         let has_dead_wire = in_use.is_none() && !wires.is_empty() && !is_unreadable;
         return (is_only_mcps && has_dead_wire).then_some(Reason::DeadWireUnderParent);
     }

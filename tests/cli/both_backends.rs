@@ -13,10 +13,11 @@ macro_rules! on_both {
             fn play($stage: &Stage, $leaks: &str) $body
 
             #[test]
-            fn procfs() {
+            fn native() {
                 scene(|stage| play(stage, ""));
             }
 
+            #[cfg(feature = "portable")]
             #[test]
             fn portable() {
                 scene(|stage| {
@@ -137,6 +138,7 @@ on_both! {
     }
 }
 
+#[cfg(feature = "portable")]
 #[test]
 fn the_portable_back_end_only_suspects() {
     scene(|s| {

@@ -5,8 +5,9 @@ use std::io::Write;
 use serde_json::json;
 
 use crate::json::column;
-use crate::scene;
+use crate::support::isolation::Isolation;
 use crate::support::*;
+use crate::{scene, scene_with};
 
 const CLEAN: [(&str, &str); 3] = [
     (".cursor/mcp.json", "{\n\"mcpServers\": {\n\"a\": {\"command\": \"tööl\", \"args\": [\"80\"]}\n}\n}\n"),
@@ -138,7 +139,9 @@ fn a_file_reads_the_same_at_any_size() {
 
 /// The most memory that any command so far has held, in KiB.
 fn peak_memory() -> i64 {
-    nix::sys::resource::getrusage(nix::sys::resource::UsageWho::RUSAGE_CHILDREN).unwrap().max_rss()
+    let peak =
+        nix::sys::resource::getrusage(nix::sys::resource::UsageWho::RUSAGE_CHILDREN).unwrap().max_rss();
+    if cfg!(target_os = "macos") { peak / 1024 } else { peak }
 }
 
 #[test]
@@ -212,7 +215,7 @@ fn only_an_unfinished_agent_is_taken_for_a_file_being_saved() {
 
 #[test]
 fn an_agent_reads_the_same_with_any_line_end() {
-    scene(|s| {
+    scene_with(Isolation::Namespace, |s| {
         for line_end in ["\n", "\r\n", "\r"] {
             let agent =
                 "---\nmcpServers:\n  a:\n    command: tool\n---\nReview it.\n".replace('\n', line_end);
@@ -269,7 +272,7 @@ fn a_protect_rule_survives_stray_spaces_and_a_quoted_version() {
 
 #[test]
 fn an_empty_list_of_servers_is_a_whole_config_with_none() {
-    scene(|s| {
+    scene_with(Isolation::Namespace, |s| {
         assert!(commands(s, &s.file(".cursor/mcp.json", r#"{"mcpServers": []}"#)).is_empty());
         s.run("setup --yes").exited(0).says("Nothing to wrap");
         let server = s.memory();

@@ -3,6 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
+#[cfg(target_os = "linux")]
 use nix::mount::{MsFlags, mount};
 
 use crate::support::isolation::Isolation;
@@ -63,6 +64,7 @@ fn a_process_that_is_not_dumpable_is_never_ended_on_a_guess() {
     });
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn hidepid_hides_a_live_host_but_not_its_hold_on_the_wire() {
     scene_with(Isolation::Root, |s| {
@@ -123,6 +125,7 @@ fn without_our_own_proc_nothing_is_signalled() {
     });
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_proc_read_that_blocks_spares_that_process_and_holds_up_no_other() {
     scene_with(Isolation::Namespace, |s| {

@@ -29,10 +29,12 @@ impl jsonschema::Retrieve for Neighbours {
 }
 
 pub fn faults(folder: &str, kind: &str, document: &Value) -> Vec<String> {
-    let validator = jsonschema::options()
-        .with_retriever(Neighbours)
-        .build(&schema(folder, &format!("{kind}.json")))
-        .unwrap();
+    let mut schema = schema(folder, &format!("{kind}.json"));
+    // The one change since the release: macOS has a back end of its own.
+    if cfg!(target_os = "macos") && folder == RELEASED {
+        schema = schema.to_string().replace(r#"["procfs","#, r#"["libproc","procfs","#).parse().unwrap();
+    }
+    let validator = jsonschema::options().with_retriever(Neighbours).build(&schema).unwrap();
     validator.iter_errors(document).map(|error| error.to_string()).collect()
 }
 

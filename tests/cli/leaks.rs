@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::scene;
 use crate::support::*;
+use crate::{linux_scene, scene};
 
 #[test]
 fn an_orphan_adopted_by_any_subreaper() {
-    scene(|s| {
+    linux_scene(|s| {
         let server = s.memory();
         let claude = host("claude", &[&server]);
         s.start(&host("/opt/ci/shim", &[&claude]).habit(Habit::Adopts));
@@ -98,7 +98,7 @@ fn a_server_whose_wire_only_another_orphan_held() {
 
 #[test]
 fn a_server_whose_first_thread_has_exited() {
-    scene(|s| {
+    linux_scene(|s| {
         let server = piped("mcp-server-git").habit(Habit::EndsFirstThread).habit(Habit::IgnoresTerm);
         s.orphan(&[&server]);
         until("its first thread is gone", || (stat(s.pid(&server))?[0] == "Z").then_some(()));
@@ -108,7 +108,7 @@ fn a_server_whose_first_thread_has_exited() {
 
 #[test]
 fn a_server_whose_parent_never_waits_ends_as_a_zombie() {
-    scene(|s| {
+    linux_scene(|s| {
         let server = piped("github-mcp-server stdio").hung_up(HangUp::Both);
         let parent = host("copilot", &[&server]).habit(Habit::NeverWaits);
         s.start(&parent);

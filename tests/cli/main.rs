@@ -1,7 +1,7 @@
-//! Drives the binary against real processes. Each test is a scene in a PID namespace of its own,
-//! in which every process that the test does not expect to be ended must survive.
+//! Drives the binary against real processes. Each test is a scene in a PID namespace of its own, or on macOS in a
+//! folder, in which every process that the test does not expect to be ended must survive.
 
-#![cfg(target_os = "linux")]
+#![cfg(native_backend)]
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -10,6 +10,7 @@ mod both_backends;
 mod config_faults;
 mod documents;
 mod faults;
+mod harness;
 mod host_configs;
 mod isolation_faults;
 mod json;
@@ -18,6 +19,8 @@ mod links;
 mod naming;
 mod output;
 mod own_config;
+#[cfg(target_os = "linux")]
+mod pid_reuse;
 mod proofs;
 mod recognition;
 mod released;
@@ -37,11 +40,20 @@ use support::Stage;
 use support::isolation::Isolation;
 
 fn scene(play: impl FnOnce(&mut Stage)) {
-    scene_with(Isolation::Subreaper, play);
+    scene_with(Isolation::Folder, play);
+}
+
+/// For what only Linux has, such as /proc.
+fn linux_scene(play: impl FnOnce(&mut Stage)) {
+    if cfg!(target_os = "linux") { scene(play) } else { skip(&format!("{} needs Linux", name_of(&play))) }
+}
+
+fn name_of<F>(_play: &F) -> &'static str {
+    std::any::type_name::<F>().trim_end_matches("::{{closure}}").split_once("::").unwrap().1
 }
 
 /// Runs the calling test again, isolated, and plays the scene there.
-fn scene_with<F: FnOnce(&mut Stage)>(needed: Isolation, play: F) {
+fn scene_with(needed: Isolation, play: impl FnOnce(&mut Stage)) {
     if Isolation::current().is_some() {
         // Only to turn a hang into a failure.
         nix::unistd::alarm::set(600);
@@ -49,13 +61,13 @@ fn scene_with<F: FnOnce(&mut Stage)>(needed: Isolation, play: F) {
         play(&mut stage);
         return stage.assert_ended(&[]);
     }
-    let test = std::any::type_name::<F>().trim_end_matches("::{{closure}}").split_once("::").unwrap().1;
+    let test = name_of(&play);
     if Isolation::best() < needed {
         return skip(&format!("{test} needs {} isolation", needed.name()));
     }
     // With no namespace, scenes would see each other's processes, and through them each other's configs.
     static TURN: Mutex<()> = Mutex::new(());
-    let _turn = (Isolation::best() == Isolation::Subreaper).then(|| TURN.lock());
+    let _turn = (Isolation::best() == Isolation::Folder).then(|| TURN.lock());
     // A file, since a pipe would be held open by whatever the scene leaves behind.
     let log = tempfile::NamedTempFile::new().unwrap();
     let mut command = Isolation::best().command();

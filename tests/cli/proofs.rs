@@ -1,14 +1,10 @@
 //! The parts of the three proofs that only a real kernel or real files can show.
 
-use std::os::fd::OwnedFd;
-use std::process::{Command, Stdio};
-
 use serde_json::json;
 
 use crate::json::column;
-use crate::support::isolation::Isolation;
 use crate::support::*;
-use crate::{has_tool, scene, scene_with};
+use crate::{has_tool, linux_scene, scene};
 
 const PYTHON_SERVER: &str = "from mcp.server.fastmcp import FastMCP\n";
 
@@ -56,9 +52,12 @@ fn a_finished_job_is_the_second_witness_of_a_lead_that_nothing_speaks_against() 
     });
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_moved_wire_in_another_network_namespace_is_unknown() {
-    scene_with(Isolation::Root, |s| {
+    use std::os::fd::OwnedFd;
+    use std::process::{Command, Stdio};
+    crate::scene_with(isolation::Isolation::Root, |s| {
         let pair = || {
             let elsewhere = std::thread::spawn(|| {
                 nix::sched::unshare(nix::sched::CloneFlags::CLONE_NEWNET).unwrap();
@@ -103,7 +102,7 @@ fn a_server_whose_live_host_hung_up_is_given_time_before_it_counts() {
 
 #[test]
 fn a_go_binary_names_the_sdk_that_it_is_built_on() {
-    scene(|s| {
+    linux_scene(|s| {
         if !has_tool("objcopy") {
             return;
         }
@@ -154,7 +153,7 @@ fn a_search_for_modules_that_meets_a_limit_is_a_doubt() {
 
 #[test]
 fn a_ledger_declares_only_the_process_of_that_boot_and_start_time() {
-    scene(|s| {
+    linux_scene(|s| {
         let servers = [piped("opaque a"), piped("opaque b"), piped("opaque c"), piped("opaque d")];
         s.orphan(&servers.each_ref());
         let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap();

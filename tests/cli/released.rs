@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::json::{RELEASED, faults};
-use crate::scene;
 use crate::support::*;
+use crate::{linux_scene, scene};
 
 const CONFIG: &str = include_str!("../released/config-1.toml");
 const SNAPSHOT: &str = include_str!("../released/snapshot-1.json");
@@ -28,7 +28,7 @@ fn a_config_of_format_1_keeps_its_meaning() {
 
 #[test]
 fn a_snapshot_of_format_1_still_marks_a_moment() {
-    scene(|s| {
+    linux_scene(|s| {
         s.file("old.json", SNAPSHOT);
         s.run("list --since-snapshot old.json").exited(2).says("from another boot");
         let (earlier, later) = (piped("a-mcp"), piped("b-mcp"));

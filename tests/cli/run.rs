@@ -223,6 +223,7 @@ fn a_lead_that_the_job_abandoned_is_a_leak_unless_it_listens() {
     });
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn without_a_subreaper_it_warns_and_ends_the_leaks_that_it_has_seen() {
     scene(|s| {

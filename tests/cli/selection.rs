@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::isolation::Isolation;
 use crate::support::*;
-use crate::{scene, scene_with};
+use crate::{linux_scene, scene, scene_with};
 
 #[test]
 fn names_match_whole_or_as_globs() {
@@ -77,7 +77,10 @@ fn by_host_directory_age_and_user() {
         s.sweep("--older-than 1h", &[]);
         s.sweep("--user 54321", &[]);
         s.sweep("--host codex --include-active --yes", &[&of_codex]);
-        std::fs::remove_dir_all(s.home.join("job")).unwrap();
+        // Only Linux is sure to remember the path of a folder that is gone.
+        if cfg!(target_os = "linux") {
+            std::fs::remove_dir_all(s.home.join("job")).unwrap();
+        }
         s.sweep(&format!("--under {}/job", s.home.display()), &[&in_job]);
         s.sweep(&format!("--older-than 0 --user {}", nix::unistd::getuid()), &[&elsewhere]);
     });
@@ -143,7 +146,7 @@ fn the_newest_copies_are_kept_for_each_host_directory_and_argument() {
 
 #[test]
 fn only_a_copy_that_does_nothing_is_idle() {
-    scene(|s| {
+    linux_scene(|s| {
         let idle = s.uvx("mcp-server-git");
         let busy = s.uvx("mcp-server-git").with_helpers(&[&daemon("indexer").habit(Habit::Works)]);
         s.start(&host("codex", &[&idle, &busy]));
@@ -225,7 +228,7 @@ fn bad_usage_is_one_line_and_signals_nothing() {
 
 #[test]
 fn a_threads_id_is_no_process() {
-    scene(|s| {
+    linux_scene(|s| {
         let server = piped("mcp-server-git").habit(Habit::Works);
         s.orphan(&[&server]);
         let threads = std::fs::read_dir(format!("/proc/{}/task", s.pid(&server))).unwrap().flatten();

@@ -44,7 +44,7 @@ fn a_stopped_host_keeps_its_servers_and_stays_stopped() {
         s.start(&claude);
         s.stop(&claude);
         s.spares(&[(&claude.children[0], "active")]);
-        assert_eq!(stat(s.pid(&claude)).unwrap()[0], "T");
+        assert!(vitals(s.pid(&claude)).unwrap().is_stopped);
     });
 }
 

@@ -62,12 +62,12 @@ impl Terminal {
     }
 
     fn await_stopped(&self, count: usize) {
-        let session = self.child.id().to_string();
+        let session = self.child.id().cast_signed();
         let stopped = || {
             living()
                 .into_iter()
-                .filter_map(stat)
-                .filter(|fields| fields[0] == "T" && fields[3] == session)
+                .filter_map(vitals)
+                .filter(|vitals| vitals.is_stopped && vitals.session == session)
                 .count()
         };
         until(&format!("{count} processes are stopped"), || (stopped() == count).then_some(()));

@@ -31,11 +31,11 @@ fn the_server_gets_the_wire_itself_and_its_status_comes_back() {
         let server = process("opaque").habit(Habit::Echoes);
         let wrap = s.supervisor("wrap --name foo --linger 100", &server);
         let mut ends: Vec<File> = s.start(&wrap).into_iter().map(File::from).collect();
-        let stdin = |proc: &Proc| std::fs::read_link(format!("/proc/{}/fd/0", s.pid(proc))).unwrap();
-        assert_eq!(
-            (stdin(&server), &stat(s.pid(&server)).unwrap()[2]),
-            (stdin(&wrap), &nix::unistd::getpgrp().to_string())
-        );
+        if cfg!(target_os = "linux") {
+            let stdin = |proc: &Proc| std::fs::read_link(format!("/proc/{}/fd/0", s.pid(proc))).unwrap();
+            assert_eq!(stdin(&server), stdin(&wrap));
+        }
+        assert_eq!(vitals(s.pid(&server)).unwrap().group, nix::unistd::getpgrp().as_raw());
         ends.remove(0).write_all(b"ping").unwrap();
         let mut answer = String::new();
         ends[0].read_to_string(&mut answer).unwrap();
@@ -239,6 +239,7 @@ fn a_backend_that_listens_is_left_unless_it_is_on_the_wire() {
     });
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn without_a_subreaper_it_warns_and_ends_what_it_has_seen() {
     scene(|s| {

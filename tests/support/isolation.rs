@@ -1,9 +1,10 @@
-//! Runs this binary again in a private PID namespace, or where there can be none, below a subreaper.
+//! Runs this binary again in a private PID namespace, or where there can be none, in a session of its own.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use nix::sys::wait::{WaitStatus, wait};
 use nix::unistd::{ForkResult, fork};
@@ -15,8 +16,8 @@ const NO_NAMESPACE: &str = "MCPREAP_TEST_NO_NAMESPACE";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Isolation {
-    /// Other processes are in sight, and every selection is confined to the scene's folder.
-    Subreaper,
+    /// Other processes are in sight, and every selection is confined to the scene's folder. macOS has only this.
+    Folder,
     Namespace,
     /// A namespace, and real root in it.
     Root,
@@ -26,12 +27,12 @@ impl Isolation {
     /// What this process runs in. `None` outside a scene.
     pub fn current() -> Option<Self> {
         let given = std::env::var(ISOLATION).ok()?;
-        [Self::Subreaper, Self::Namespace, Self::Root].into_iter().find(|known| known.name() == given)
+        [Self::Folder, Self::Namespace, Self::Root].into_iter().find(|known| known.name() == given)
     }
 
     pub fn name(self) -> &'static str {
         match self {
-            Self::Subreaper => "subreaper",
+            Self::Folder => "folder",
             Self::Namespace => "namespace",
             Self::Root => "root",
         }
@@ -48,13 +49,13 @@ impl Isolation {
             let mut options = [Self::Root, Self::Namespace].into_iter().skip(usize::from(!is_real_root));
             options
                 .find(works)
-                .filter(|_| std::env::var_os(NO_NAMESPACE).is_none())
-                .unwrap_or(Self::Subreaper)
+                .filter(|_| cfg!(target_os = "linux") && std::env::var_os(NO_NAMESPACE).is_none())
+                .unwrap_or(Self::Folder)
         })
     }
 
     fn wrap(self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        if self == Self::Subreaper {
+        if self == Self::Folder {
             // Linux does not tell who is a subreaper, so it takes a name that mcpreap knows as one.
             let mut command = Command::new(program);
             command.arg0("init");
@@ -70,6 +71,8 @@ impl Isolation {
     pub fn command(self) -> Command {
         let mut command = self.wrap(std::env::current_exe().unwrap());
         command.env(ROLE, "1").env(ISOLATION, self.name()).stdin(Stdio::null());
+        // The usual folder there leaves too little of the 104 bytes that a socket's path may have.
+        command.envs(cfg!(target_os = "macos").then_some(("TMPDIR", "/tmp")));
         command
     }
 }
@@ -79,6 +82,10 @@ pub fn be_init_if_asked() {
     if std::env::var_os(ROLE).is_none() {
         return;
     }
+    // macOS allows 256 at first, and some scenes hold more wires.
+    let (allowed, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+    setrlimit(Resource::RLIMIT_NOFILE, allowed.max(most.min(4096)), most).unwrap();
+    #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true).unwrap();
     // SAFETY: before `main` there is only one thread, and nothing owns a descriptor.
     let forked = unsafe {
@@ -99,11 +106,11 @@ pub fn be_init_if_asked() {
         }
     };
     // A namespace ends with its init. A subreaper ends its own children, and so adopts theirs.
-    let own = std::process::id().to_string();
+    let own = std::process::id().cast_signed();
     while std::process::id() != 1 {
         let children = super::living()
             .into_iter()
-            .filter(|&pid| super::stat(pid).is_some_and(|fields| fields[1] == own));
+            .filter(|&pid| super::vitals(pid).is_some_and(|vitals| vitals.parent == own));
         children.for_each(|pid| super::signal(pid, Signal::SIGKILL));
         if wait().is_err() {
             break;

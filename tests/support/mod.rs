@@ -1,5 +1,5 @@
 //! Real processes with the argv, descriptors and groups of MCP hosts and servers, in a private
-//! PID namespace. The tests and the benchmark share this.
+//! PID namespace where there can be one. The tests and the benchmark share this.
 
 #![allow(unsafe_code, reason = "stand-ins fork, move descriptors and run before main")]
 #![allow(dead_code, reason = "the tests and the benchmark each use a part")]
@@ -8,18 +8,21 @@ pub mod isolation;
 pub mod shapes;
 pub mod stage;
 pub mod stand_in;
+pub mod table;
 
 use std::time::{Duration, Instant};
 
 pub use self::shapes::*;
 pub use self::stage::Stage;
 pub use self::stand_in::{Group, Habit, HangUp, Proc, Wire};
+pub use self::table::*;
 
 pub const MCPREAP: &str = env!("CARGO_BIN_EXE_mcpreap");
 
 /// This binary is also every stand-in and each namespace's init, so it must branch off before the harness starts.
 #[used]
-#[unsafe(link_section = ".init_array")]
+#[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
 static BEFORE_MAIN: extern "C" fn() = {
     extern "C" fn before_main() {
         stand_in::play_if_cast();
@@ -41,26 +44,9 @@ pub fn until<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// The fields of /proc/PID/stat from the state on.
-pub fn stat(pid: i32) -> Option<Vec<String>> {
-    let text = String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/stat")).ok()?).into_owned();
-    Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
-}
-
-pub fn is_alive(pid: i32) -> bool {
-    stat(pid).is_some_and(|fields| {
-        !["Z", "X"].contains(&fields[0].as_str()) || fields[17] != "1" && fields[17] != "0"
-    })
-}
-
 #[track_caller]
 pub fn await_gone(pid: i32) {
     until(&format!("process {pid} is dead"), || (!is_alive(pid)).then_some(()));
-}
-
-pub fn living() -> Vec<i32> {
-    let names = std::fs::read_dir("/proc").unwrap().flatten();
-    names.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&pid| is_alive(pid)).collect()
 }
 
 pub fn signal(pid: i32, signal: nix::sys::signal::Signal) {
@@ -69,6 +55,7 @@ pub fn signal(pid: i32, signal: nix::sys::signal::Signal) {
 }
 
 /// Makes this thread, and all that it starts, find no subreapers, as under gVisor.
+#[cfg(target_os = "linux")]
 pub fn deny_subreapers() {
     use nix::libc::{self, BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter};
     let step = |code: u32, k: u32, jf: u8| sock_filter { code: code as u16, jt: 0, jf, k };

@@ -11,7 +11,7 @@ use nix::sys::signal::Signal;
 use nix::sys::wait::{WaitStatus, waitpid};
 
 use super::isolation::Isolation;
-use super::{MCPREAP, Proc, host, is_alive, piped, signal, stat, until, words};
+use super::{MCPREAP, Proc, cwd, host, is_alive, pids, piped, signal, until, vitals, words};
 
 pub struct Stage {
     pub root: PathBuf,
@@ -148,7 +148,7 @@ impl Stage {
 
     /// The second process of a real `wrap` or `run`, while its command lives.
     pub fn keeper(&self, supervisor: &Proc) -> i32 {
-        stat(self.pid(&supervisor.children[0])).unwrap()[1].parse().unwrap()
+        vitals(self.pid(&supervisor.children[0])).unwrap().parent
     }
 
     /// The exit status of our own child.
@@ -162,7 +162,7 @@ impl Stage {
 
     pub fn stop(&self, proc: &Proc) {
         signal(self.pid(proc), Signal::SIGSTOP);
-        until("it has stopped", || (stat(self.pid(proc))?[0] == "T").then_some(()));
+        until("it has stopped", || vitals(self.pid(proc))?.is_stopped.then_some(()));
     }
 
     /// These trees are dead right now, and everyone else is alive.
@@ -187,10 +187,10 @@ impl Stage {
         let mut args = words(line);
         let selects =
             args.first().is_none_or(|first| ["list", "tree", "sweep", "watch"].contains(&first.as_str()));
-        if selects
-            && Isolation::current() == Some(Isolation::Subreaper)
-            && !line.contains(&format!("--under {}", self.root.display()))
-        {
+        let is_exposed = Isolation::current() == Some(Isolation::Folder);
+        // Other processes would lead it to real configs.
+        assert!(!(is_exposed && line.starts_with("setup")), "setup needs a namespace");
+        if selects && is_exposed && !line.contains(&format!("--under {}", self.root.display())) {
             args.extend(["--under".to_owned(), self.root.display().to_string()]);
         }
         args.splice(0..0, self.options.iter().map(|&option| option.to_owned()));
@@ -227,5 +227,20 @@ impl Stage {
         let output = self.run(&format!("sweep {options}")).exited(0);
         self.assert_ended(trees);
         output
+    }
+}
+
+impl Drop for Stage {
+    /// On macOS launchd adopts the orphans, and only their folder still shows that they are this scene's.
+    fn drop(&mut self) {
+        if Isolation::current() != Some(Isolation::Folder) {
+            return;
+        }
+        let is_ours = |pid: &i32| cwd(*pid).is_some_and(|cwd| cwd.starts_with(&self.root));
+        until("the scene's processes are gone", || {
+            let left: Vec<i32> = pids().into_iter().filter(is_ours).collect();
+            left.iter().filter(|pid| is_ours(pid)).for_each(|&pid| signal(pid, Signal::SIGKILL));
+            left.is_empty().then_some(())
+        });
     }
 }

@@ -1,4 +1,4 @@
-//! A process that looks like any other in /proc, and has the habits that a scene asks for.
+//! A process that looks like any other from outside, and has the habits that a scene asks for.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -71,6 +71,7 @@ pub enum Habit {
     SpawnsFromThread,
     /// Later children inherit its ends of earlier children's wires.
     LeaksDescriptors,
+    /// On macOS launchd does so instead.
     Adopts,
     /// Leaves the note "term".
     IgnoresTerm,
@@ -135,8 +136,13 @@ impl Proc {
     }
 
     fn command(&self, root: &Path) -> Command {
-        let mut command =
-            Command::new(if self.is_real { self.argv[0].as_os_str() } else { "/proc/self/exe".as_ref() });
+        // Another user may have no way to the build folder.
+        let own = if cfg!(target_os = "linux") {
+            "/proc/self/exe".into()
+        } else {
+            std::env::current_exe().unwrap()
+        };
+        let mut command = Command::new(if self.is_real { self.argv[0].as_os_str() } else { own.as_os_str() });
         command.arg0(&self.argv[0]).args(&self.argv[1..]).env_remove(BECOME).env_remove(PLAY);
         command.envs((!self.is_real).then(|| (PLAY, self.script(root))));
         command
@@ -223,10 +229,21 @@ impl Proc {
         self.children.iter().map(|child| keep(child.spawn(root, |_| {}))).collect()
     }
 
-    fn play(&'static self, root: &'static Path) -> ! {
+    #[cfg(target_os = "linux")]
+    fn prepare_process(&self) {
         let name = Path::new(&self.argv[0]).file_name().unwrap_or_default().as_encoded_bytes();
         nix::sys::prctl::set_name(&std::ffi::CString::new(name).unwrap()).unwrap();
         nix::sys::prctl::set_child_subreaper(self.has(&Habit::Adopts)).unwrap();
+    }
+
+    /// macOS drops a CHLD that has no handler, even while it is blocked and awaited.
+    #[cfg(target_os = "macos")]
+    fn prepare_process(&self) {
+        signal_hook::flag::register(libc::SIGCHLD, std::sync::Arc::default()).unwrap();
+    }
+
+    fn play(&'static self, root: &'static Path) -> ! {
+        self.prepare_process();
         let on_term =
             [Habit::IgnoresTerm, Habit::TidiesUpOnTerm, Habit::ForksOnTerm, Habit::KeepsForkingOnTerm];
         let catches_term = on_term.iter().any(|habit| self.has(habit));
@@ -252,6 +269,7 @@ impl Proc {
         };
         self.habits.iter().for_each(|habit| self.take_up(habit, root));
         self.leave_note(root, "pid", std::process::id());
+        #[cfg(target_os = "linux")]
         if self.has(&Habit::EndsFirstThread) {
             std::thread::spawn(idle);
             // SAFETY: it ends this one thread, whose stack nothing else refers to.
@@ -314,6 +332,7 @@ impl Proc {
                 rustix::stdio::dup2_stdin(File::open("/dev/null").unwrap()).unwrap();
                 rustix::stdio::dup2_stdout(std::io::stderr()).unwrap();
             }
+            #[cfg(target_os = "linux")]
             Habit::IsNotDumpable => nix::sys::prctl::set_dumpable(false).unwrap(),
             Habit::Listens => {
                 let listener = TcpListener::bind("127.0.0.1:0").unwrap();

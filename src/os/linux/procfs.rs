@@ -20,7 +20,7 @@ use crate::model::{
     Argv, Capabilities, Cgroup, Clock, Credentials, Descriptor, Descriptors, Environ, Handle, Liveness,
     Opened, Pid, ProcessId, RunState, Socket, Stat, Status, Uid,
 };
-use crate::os::self_check::{self, Misreading, OwnProcess};
+use crate::os::self_check::{self, Misreading, OwnProcess, Rig};
 use crate::os::system::{Glance, System, Vantage, own_pid, process_group};
 
 const PF_KTHREAD: u32 = 0x0020_0000;
@@ -48,6 +48,17 @@ impl Procfs {
             ticks_per_second: procfs::ticks_per_second().max(1),
             fault: OnceLock::new(),
         })
+    }
+
+    /// Only a live wire that reads as dead is a fault. Some kernels cannot tell about sockets, and that spares.
+    fn passes_check_on(&self, rig: &mut dyn Rig) -> bool {
+        let fault = self.fault.get_or_init(|| {
+            // In a foreign table our number is another's, and nothing is signalled there.
+            (!self.vantage.foreign_table).then_some(())?;
+            let misreadings = self_check::misreadings(self, rig).ok()?;
+            misreadings.into_iter().find(Misreading::is_false_death).map(|fault| fault.to_string())
+        });
+        fault.is_none()
     }
 
     /// Reads from the process's folder. Once its first thread has exited that folder
@@ -229,14 +240,8 @@ impl System for Procfs {
         sockets::describe(&self.proc, holders)
     }
 
-    /// Only a live wire that reads as dead is a fault. Some kernels cannot tell about sockets, and that spares.
-    fn check_wires(&self) {
-        self.fault.get_or_init(|| {
-            // In a foreign table our number is another's, and nothing is signalled there.
-            (!self.vantage.foreign_table).then_some(())?;
-            let misreadings = self_check::misreadings(self, &mut OwnProcess::default()).ok()?;
-            misreadings.into_iter().find(Misreading::is_false_death).map(|fault| fault.to_string())
-        });
+    fn passes_check(&self) -> bool {
+        self.passes_check_on(&mut OwnProcess::default())
     }
 
     fn fault(&self) -> Option<&str> {
@@ -276,6 +281,43 @@ fn parse_status(bytes: &[u8]) -> Status {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Whatever it is told, it half-closes every socket pair, so the kernel calls dead what should be live.
+    #[derive(Default)]
+    struct Crooked(OwnProcess);
+
+    impl Rig for Crooked {
+        fn pid(&self) -> Pid {
+            self.0.pid()
+        }
+        fn parent(&self) -> Pid {
+            self.0.parent()
+        }
+        fn argv(&self) -> Vec<bstr::BString> {
+            self.0.argv()
+        }
+        fn pipe(&mut self) -> io::Result<[i32; 2]> {
+            self.0.pipe()
+        }
+        fn socket_pair(&mut self) -> io::Result<[i32; 2]> {
+            let pair = self.0.socket_pair()?;
+            self.0.finish_sending(pair[1]).map(|()| pair)
+        }
+        fn finish_sending(&mut self, socket: i32) -> io::Result<()> {
+            self.0.finish_sending(socket)
+        }
+        fn close(&mut self, number: i32) {
+            self.0.close(number);
+        }
+    }
+
+    #[test]
+    fn after_a_false_death_no_descriptor_is_described() {
+        let (sound, faulty) = (Procfs::open().unwrap(), Procfs::open().unwrap());
+        assert!(sound.passes_check() && sound.descriptors(own_pid()).is_some());
+        assert!(!faulty.passes_check_on(&mut Crooked::default()) && faulty.descriptors(own_pid()).is_none());
+        assert_eq!(faulty.fault(), Some("it read the input from a held socket as dead"));
+    }
 
     #[test]
     fn resident_memory_stands_in_only_where_anonymous_memory_is_not_told() {

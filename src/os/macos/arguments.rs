@@ -42,7 +42,7 @@ fn split(record: &[u8]) -> Option<Strings> {
     // The loader's own strings follow even an empty environment.
     let is_hidden = length_of(&words) >= strings.len();
     let is_title = is_title(&words, executable);
-    words.truncate(if is_title { 1 } else { argc });
+    words.truncate(if is_title { 1 } else { argc - spilled_variables(&words, executable) });
     let variables = strings.get(length_of(&words)..).filter(|_| !is_hidden);
     words.extend(is_title.then_some(&b""[..]));
     Some(Strings {
@@ -60,10 +60,28 @@ fn length_of(words: &[&[u8]]) -> usize {
 fn is_title(words: &[&[u8]], executable: &[u8]) -> bool {
     let [first, second, ..] = words else { return false };
     // As in `make CC=gcc`. A title that leaves no space to clear is not the program's own name.
-    if !second.is_empty() && first.rsplit_str("/").next() == executable.rsplit_str("/").next() {
+    if !second.is_empty() && is_programs_name(first, executable) {
         return false;
     }
-    words[1..].iter().all(|word| word.is_empty() || (word.contains(&b'=') && !word.starts_with(b"-")))
+    words[1..].iter().all(|word| word.is_empty() || may_be_variable(word))
+}
+
+/// A title of several words that clears nothing is followed by what is left of the old arguments.
+fn spilled_variables(words: &[&[u8]], executable: &[u8]) -> usize {
+    match words {
+        [first, rest @ ..] if first.contains(&b' ') && !is_programs_name(first, executable) => {
+            rest.iter().rev().take_while(|word| may_be_variable(word)).count()
+        }
+        _ => 0,
+    }
+}
+
+fn is_programs_name(word: &[u8], executable: &[u8]) -> bool {
+    word.rsplit_str("/").next() == executable.rsplit_str("/").next()
+}
+
+fn may_be_variable(word: &[u8]) -> bool {
+    word.contains(&b'=') && !word.starts_with(b"-")
 }
 
 #[cfg(test)]
@@ -114,6 +132,14 @@ mod tests {
             assert_eq!(words(&strings), [title, ""]);
             assert_eq!(strings.environ.unwrap().get("TOKEN").unwrap(), "secret");
         }
+    }
+
+    #[test]
+    fn nor_does_one_that_clears_nothing() {
+        // It was `node a b --last`.
+        let strings = split(&procargs(4, "/bin/node", b"my title\0--last\0", Some(VARIABLES))).unwrap();
+        assert_eq!(words(&strings), ["my title", "--last"]);
+        assert_eq!(strings.environ.unwrap().get("TOKEN").unwrap(), "secret");
     }
 
     #[test]

@@ -31,10 +31,23 @@ records! {
         group: i32 = kp_eproc.e_pgid @ 564,
         terminal: i32 = kp_eproc.e_tdev @ 572,
     }
+    // The same record.
+    Rights = kinfo_proc[648] {
+        flags: u32 = kp_proc.p_flag @ 32,
+        real_uid: u32 = kp_eproc.e_pcred.p_ruid @ 392,
+        saved_uid: u32 = kp_eproc.e_pcred.p_svuid @ 396,
+        real_gid: u32 = kp_eproc.e_pcred.p_rgid @ 400,
+        saved_gid: u32 = kp_eproc.e_pcred.p_svgid @ 404,
+        effective_uid: u32 = kp_eproc.e_ucred.cr_uid @ 420,
+        group_count: u16 = kp_eproc.e_ucred.cr_ngroups @ 424,
+        groups: [u8; 64] = kp_eproc.e_ucred.cr_groups @ 428,
+    }
     UniqueInfo = proc_uniqidentifierinfo[56] {
         own: u64 = p_uniqueid @ 16,
         parent: u64 = p_puniqueid @ 24,
         version: u32 = p_idversion @ 32,
+        // 0 before macOS 15.4.
+        first_parents_version: u32 = p_orig_ppidversion @ 36,
     }
     FolderInfo = proc_vnodepathinfo[2352] in libc {
         path: [u8; 1024] = pvi_cdir.vip_path @ 152,
@@ -113,6 +126,7 @@ constants! {
     HW_TB_FREQ: i32 = 23;
 
     PROC_FLAG_TRACED: u32 = 2;
+    P_SUGID: u32 = 0x100;
     SSTOP: u32 = 4;
     SZOMB: u32 = 5;
     NODEV: i32 = -1;

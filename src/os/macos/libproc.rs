@@ -10,14 +10,14 @@ use anyhow::{Context, Result, ensure};
 use super::kernel::{Kernel, Question};
 use super::layout::{
     BootTime, CTL_HW, CTL_KERN, FolderInfo, HW_TB_FREQ, KERN_BOOTTIME, PROC_ALL_PIDS,
-    PROC_PIDPATHINFO_MAXSIZE, PROC_PIDVNODEPATHINFO, UsageInfo,
+    PROC_PIDPATHINFO_MAXSIZE, PROC_PIDVNODEPATHINFO, UniqueInfo, UsageInfo,
 };
-use super::processes::{self, MICROS_PER_SECOND};
+use super::processes::{self, LAUNCHD, MICROS_PER_SECOND};
 use super::record::until_nul;
 use super::{arguments, descriptors, sockets, windows};
 use crate::model::{
-    Argv, Capabilities, Clock, Descriptor, Descriptors, Environ, Handle, Liveness, Opened, Pid, RunState,
-    Socket, Stat, Status, WindowSign, text,
+    Argv, Capabilities, Clock, Credentials, Descriptor, Descriptors, Environ, Handle, Liveness, Opened, Pid,
+    RunState, Socket, Stat, Status, WindowSign, text,
 };
 use crate::os::self_check::{self, Rig};
 use crate::os::system::{Glance, Serials, System, Vantage};
@@ -27,6 +27,8 @@ pub struct Libproc {
     own_pid: Pid,
     /// CPU time is counted in these: nanoseconds on Intel, and not on Apple's own chips.
     cpu_ticks_per_second: Option<u32>,
+    /// `None` if serials are not to be believed.
+    launchd: Option<UniqueInfo>,
     fault: Option<String>,
 }
 
@@ -34,7 +36,9 @@ impl Libproc {
     pub fn open(kernel: impl Kernel + 'static, rig: &mut dyn Rig) -> Self {
         let kernel: Box<dyn Kernel> = Box::new(kernel);
         let cpu_ticks_per_second = kernel.record(Question::Sysctl(&[CTL_HW, HW_TB_FREQ])).ok();
-        let mut system = Self { kernel, own_pid: rig.pid(), cpu_ticks_per_second, fault: None };
+        let launchd = processes::unique_info(kernel.as_ref(), LAUNCHD)
+            .filter(|_| has_true_serials(kernel.as_ref(), rig));
+        let mut system = Self { kernel, own_pid: rig.pid(), cpu_ticks_per_second, launchd, fault: None };
         system.fault = system.check(rig).err().map(|error| format!("{error:#}"));
         system
     }
@@ -76,6 +80,18 @@ impl Libproc {
         let executable = self.exe(pid).unwrap_or(strings.executable);
         Some(windows::sign(self.kernel.as_ref(), pid, &executable))
     }
+
+    /// An orphan that has called exec since looks the same.
+    fn may_be_started_by_launchd(&self, stat: &Stat) -> bool {
+        let parents = self.serials(stat.id.pid).zip(self.launchd.as_ref());
+        stat.parent == LAUNCHD && parents.is_none_or(|(serials, launchd)| serials.parent == launchd.own)
+    }
+}
+
+/// No header of the SDK vouches for their record. An orphan has no parent to compare with.
+fn has_true_serials(kernel: &dyn Kernel, rig: &dyn Rig) -> bool {
+    let [own, parents] = [rig.pid(), rig.parent()].map(|pid| processes::unique_info(kernel, pid));
+    own.zip(parents).is_some_and(|(own, parents)| own.parent == parents.own || rig.parent() == LAUNCHD)
 }
 
 fn absolute(field: &[u8]) -> Option<PathBuf> {
@@ -143,6 +159,7 @@ impl System for Libproc {
             uid: processes::vitals(self.kernel.as_ref(), pid).ok()??.real_uid,
             memory_bytes: usage.map_or(0, |usage| usage.footprint),
             inner_pid: None,
+            may_be_started_by_init: self.may_be_started_by_launchd(stat),
             window: self.window(pid).unwrap_or(WindowSign::Unreadable),
         })
     }
@@ -160,7 +177,12 @@ impl System for Libproc {
     }
 
     fn serials(&self, pid: Pid) -> Option<Serials> {
-        processes::serials(self.kernel.as_ref(), pid)
+        let launchd = self.launchd.as_ref()?;
+        Some(processes::serials(&processes::unique_info(self.kernel.as_ref(), pid)?, launchd))
+    }
+
+    fn credentials(&self, pid: Pid) -> Option<Credentials> {
+        processes::credentials(self.trusted()?, pid)
     }
 
     fn stdin(&self, pid: Pid) -> Option<Opened> {

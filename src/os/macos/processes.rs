@@ -2,17 +2,19 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use nix::errno::Errno;
 
 use super::kernel::{Kernel, Question};
 use super::layout::{
-    BsdInfo, CTL_KERN, KERN_PROC, KERN_PROC_PID, KinfoProc, NODEV, PROC_FLAG_TRACED, PROC_PIDTBSDINFO,
-    PROC_PIDUNIQIDENTIFIERINFO, SSTOP, SZOMB, UniqueInfo,
+    BsdInfo, CTL_KERN, KERN_PROC, KERN_PROC_PID, KinfoProc, NODEV, P_SUGID, PROC_FLAG_TRACED,
+    PROC_PIDTBSDINFO, PROC_PIDUNIQIDENTIFIERINFO, Rights, SSTOP, SZOMB, UniqueInfo,
 };
 use super::record::{Record, until_nul};
-use crate::model::{Pid, ProcessId, RunState, Stat, Uid, text};
+use crate::model::{Credentials, Pid, ProcessId, RunState, Stat, Uid, text};
 use crate::os::system::Serials;
 
+pub const LAUNCHD: Pid = 1;
 pub const MICROS_PER_SECOND: u64 = 1_000_000;
 /// Any other argument than 0 makes the kernel look among the zombies too.
 const WITH_ZOMBIES: u64 = 1;
@@ -80,11 +82,30 @@ pub fn stat(kernel: &dyn Kernel, pid: Pid) -> Result<Option<Stat>, Errno> {
     }))
 }
 
-pub fn serials(kernel: &dyn Kernel, pid: Pid) -> Option<Serials> {
+pub fn unique_info(kernel: &dyn Kernel, pid: Pid) -> Option<UniqueInfo> {
     let question = Question::Process { pid, flavor: PROC_PIDUNIQIDENTIFIERINFO, argument: WITH_ZOMBIES };
-    let UniqueInfo { own, parent, version } = kernel.record(question).ok()?;
-    // They count up from the kernel's own 0. No header of the SDK vouches for this record.
-    (parent < own).then_some(Serials { own, parent, version })
+    // They count up from the kernel's own 0, so a true parent has the lower one.
+    kernel.record::<UniqueInfo>(question).ok().filter(|info| info.parent < info.own)
+}
+
+/// An exec under a debugger makes the debugger the recorded parent, and that stays after it has let go.
+pub fn serials(info: &UniqueInfo, launchd: &UniqueInfo) -> Serials {
+    let is_launchds = info.first_parents_version != 0 && info.first_parents_version == launchd.version;
+    Serials {
+        own: info.own,
+        parent: if is_launchds { launchd.own } else { info.parent },
+        version: info.version,
+    }
+}
+
+/// The first of its groups is the effective one.
+pub fn credentials(kernel: &dyn Kernel, pid: Pid) -> Option<Credentials> {
+    let rights: Rights = kernel.record(Question::Sysctl(&[CTL_KERN, KERN_PROC, KERN_PROC_PID, pid])).ok()?;
+    let groups = rights.groups.chunks(u32::SIZE).take(rights.group_count.into());
+    let groups: Vec<u32> = groups.map(u32::decode).collect::<Option<_>>()?;
+    let uid = [rights.real_uid, rights.saved_uid, rights.effective_uid].into_iter().all_equal_value().ok()?;
+    let gid = [rights.real_gid, rights.saved_gid, *groups.first()?].into_iter().all_equal_value().ok()?;
+    (rights.flags & P_SUGID == 0).then_some(Credentials { uid, gid, groups })
 }
 
 fn identity(pid: Pid, seconds: u64, micros: u64) -> ProcessId {

@@ -9,6 +9,7 @@ use crate::os::macos::layout::*;
 use crate::os::macos::record::Record;
 
 const BOOT: u64 = 1_700_000_000;
+const STAFF: u32 = 20;
 const CPU_TICKS_PER_SECOND: u32 = 24_000_000;
 
 pub fn answer(tasks: &Tasks, question: Question<'_>) -> Result<Vec<u8>, Errno> {
@@ -42,9 +43,9 @@ pub fn answer(tasks: &Tasks, question: Question<'_>) -> Result<Vec<u8>, Errno> {
             let task = living(pid).and_then(ours).or(Err(Errno::EINVAL))?;
             procargs(task.argc, &task.executable, &task.arguments, task.variables.as_deref())
         }
-        Question::Sysctl(&[CTL_KERN, KERN_PROC, KERN_PROC_PID, pid]) => {
-            find(pid).map(|task| kinfo(pid, task).encode()).unwrap_or_default()
-        }
+        Question::Sysctl(&[CTL_KERN, KERN_PROC, KERN_PROC_PID, pid]) => find(pid)
+            .map(|task| overlay(kinfo(pid, task).encode(), rights(task).encode()))
+            .unwrap_or_default(),
         Question::Sysctl([CTL_KERN, KERN_BOOTTIME]) => BootTime { seconds: BOOT }.encode(),
         Question::Sysctl([CTL_HW, HW_TB_FREQ]) => CPU_TICKS_PER_SECOND.encode(),
         Question::Pids { .. } | Question::Sysctl(_) => return Err(Errno::EINVAL),
@@ -85,6 +86,26 @@ fn kinfo(pid: Pid, task: &Task) -> KinfoProc {
     }
 }
 
+fn rights(task: &Task) -> Rights {
+    let mut groups = [0; 64];
+    groups[..8].copy_from_slice(&[STAFF, 80].map(u32::to_ne_bytes).concat());
+    Rights {
+        flags: if task.is_set_id { P_SUGID } else { 0 },
+        real_uid: task.uid,
+        saved_uid: task.uid,
+        effective_uid: task.uid,
+        real_gid: STAFF,
+        saved_gid: STAFF,
+        group_count: 2,
+        groups,
+    }
+}
+
+/// Joins two views of one record.
+fn overlay(one: Vec<u8>, other: Vec<u8>) -> Vec<u8> {
+    one.into_iter().zip(other).map(|(one, other)| one | other).collect()
+}
+
 fn about_process(pid: Pid, task: &Task, flavor: i32, argument: u64) -> Result<Vec<u8>, Errno> {
     Ok(match flavor {
         PROC_PIDTBSDINFO => {
@@ -117,7 +138,8 @@ fn about_process(pid: Pid, task: &Task, flavor: i32, argument: u64) -> Result<Ve
             .encode()
         }
         PROC_PIDUNIQIDENTIFIERINFO => {
-            UniqueInfo { own: task.serial, parent: task.parents_serial, version: task.version }.encode()
+            let Task { serial: own, parents_serial: parent, version, first_parents_version, .. } = *task;
+            UniqueInfo { own, parent, version, first_parents_version }.encode()
         }
         PROC_PIDVNODEPATHINFO => FolderInfo { path: chars("/Users/me/work") }.encode(),
         PROC_PIDLISTFDS => {
@@ -203,7 +225,7 @@ fn about_socket(held: Held, tasks: &Tasks) -> Option<Vec<u8>> {
         }
         _ => return None,
     };
-    Some(info.encode().into_iter().zip(protocol).map(|(common, own)| common | own).collect())
+    Some(overlay(info.encode(), protocol))
 }
 
 fn internet(local_port: u16, remote_port: u16, state: i32) -> Vec<u8> {

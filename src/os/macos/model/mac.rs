@@ -7,11 +7,12 @@ use bstr::BString;
 use nix::errno::Errno;
 
 use super::answers::answer;
-use super::state::{Held, LAUNCHD, Task, Tasks};
+use super::state::{Held, Task, Tasks};
 use crate::model::{Handle, Pid, text};
 use crate::os::macos::kernel::{Kernel, Question};
 use crate::os::macos::layout::SZOMB;
 use crate::os::macos::libproc::Libproc;
+use crate::os::macos::processes::LAUNCHD;
 use crate::os::self_check::Rig;
 use crate::os::users;
 
@@ -36,6 +37,12 @@ impl Mac {
         let caller = mac.start(LAUNCHD, CALLER);
         mac.tasks().caller = caller;
         mac
+    }
+
+    /// Puts a shell between launchd and the caller.
+    pub fn call_from_a_shell(&self) {
+        let caller = self.start(self.start(LAUNCHD, "zsh"), CALLER);
+        self.tasks().caller = caller;
     }
 
     pub fn open(&self) -> Libproc {
@@ -72,8 +79,9 @@ impl Mac {
         task.descriptors.retain(|number, _| *number <= 2);
         tasks.last_serial += 1;
         (task.serial, task.version) = (tasks.last_serial, 1000 * tasks.last_serial as u32);
-        (task.parent, task.parents_serial) =
-            (parent, tasks.by_pid.get(&parent).map_or(0, |parents| parents.serial));
+        task.parent = parent;
+        (task.parents_serial, task.first_parents_version) =
+            tasks.by_pid.get(&parent).map_or((0, 0), |parents| (parents.serial, parents.version));
         task.executable =
             if words[0].starts_with('/') { words[0].clone() } else { format!("/opt/bin/{}", words[0]) };
         (task.argc, task.arguments) = (words.len(), format!("{}\0", words.join("\0")).into_bytes());

@@ -7,4 +7,5 @@ mod state;
 
 pub use self::answers::procargs;
 pub use self::mac::Mac;
-pub use self::state::{Held, LAUNCHD, Tcp};
+pub use self::state::{Held, Tcp};
+pub use super::processes::LAUNCHD;

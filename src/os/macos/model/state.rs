@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use crate::model::{Handle, Pid, Uid};
 
-pub const LAUNCHD: Pid = 1;
-
 #[derive(Clone, Default)]
 pub struct Task {
     pub parent: Pid,
@@ -18,6 +16,8 @@ pub struct Task {
     pub serial: u64,
     pub parents_serial: u64,
     pub version: u32,
+    pub first_parents_version: u32,
+    pub is_set_id: bool,
     pub executable: String,
     pub argc: usize,
     /// The memory that argv was put in.
