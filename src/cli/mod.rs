@@ -6,7 +6,7 @@ mod completions;
 mod configs;
 mod context;
 mod dispatch;
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 mod labelled;
 mod list;
 mod man;
@@ -14,7 +14,7 @@ mod manual;
 mod parse;
 mod question;
 mod reply;
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 mod run;
 mod selection;
 mod service;
@@ -24,7 +24,7 @@ mod snapshot_file;
 mod sweep;
 mod values;
 mod watch;
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 mod wrap;
 
 pub use self::dispatch::main;

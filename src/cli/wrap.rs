@@ -10,8 +10,7 @@ use super::args::{Global, WrapArgs};
 use super::labelled::Labelled;
 use crate::config::{ConfigSources, OwnConfig};
 use crate::model::{Exit, marker};
-use crate::os::linux::Procfs;
-use crate::os::{Backend, System};
+use crate::os::Backend;
 use crate::plan::Plan;
 use crate::report::sweep::Account;
 use crate::report::{Style, console};
@@ -73,9 +72,10 @@ fn mark(command: &mut Command, args: &WrapArgs) {
 }
 
 fn subject() -> Option<String> {
-    let procfs = Procfs::open().ok()?;
-    let own = procfs.stat(procfs.vantage().own_pid?).ok()??;
-    Some(marker::subject(own.id, stdin_end(&procfs).map_or(0, |end| end.handle())))
+    let system = Backend::NATIVE.open().ok()?;
+    let own = system.stat(system.vantage().own_pid?).ok()??;
+    let stdin = stdin_end(system.as_ref()).filter(|_| system.capabilities().unique_handles);
+    Some(marker::subject(own.id, stdin.map_or(0, |end| end.handle())))
 }
 
 fn end_tree(
@@ -95,8 +95,9 @@ fn end_tree(
     let left = keeper.look_below(&mut surveyor, Extent::Requested, labelled.map(|own| own.words.clone()))?;
     let child = keeper.child().and_then(|child| left.verdicts.snapshot.processes.get(&child));
     let mut plan = left.plan_after_wrap(child, labelled.map(|own| own.token.as_str()));
-    ensure!(plan.doomed.is_empty() || child.is_some() || keeper.child().is_none(), "/proc hides the server");
-    let warnings = left.verdicts.snapshot.engine_faults.iter().map(|fault| console::warning(fault)).collect();
+    ensure!(plan.doomed.is_empty() || child.is_some() || keeper.child().is_none(), "the server is hidden");
+    let faults = surveyor.fault().into_iter().chain(left.verdicts.snapshot.engine_faults.iter().cloned());
+    let warnings = faults.map(|fault| console::warning(&fault)).collect();
     let ending = Sweep::new(&mut surveyor, timing, started).carry_out(&mut plan)?;
     Ok((plan, ending, warnings))
 }

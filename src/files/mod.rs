@@ -12,6 +12,6 @@ pub use self::refusal::Refusal;
 pub use self::root::Root;
 pub use self::route::Route;
 pub use self::slips::slip_on_line;
-#[cfg(target_os = "linux")]
+#[cfg(native_backend)]
 pub use self::write::check_writable;
 pub use self::write::{Replacement, write_atomically};

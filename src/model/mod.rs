@@ -21,7 +21,7 @@ pub use self::glob::{Glob, any_matches};
 pub use self::identity::{Pid, ProcessId, Uid};
 pub use self::launch::{Launch, Position, Runtime, Waits};
 pub use self::outcome::Outcome;
-pub use self::process::{Capabilities, Cgroup, Clock, Process, RunState, Stat, Status};
+pub use self::process::{Capabilities, Cgroup, Clock, Process, RunState, Stat, Status, WindowSign};
 pub use self::program::{Argv, Environ, Program};
 pub use self::source::{Imports, Manifest, Reach, Source};
 pub use self::wire::{

@@ -1,6 +1,6 @@
 //! Descriptors, and the kernel's word on their other ends.
 
-#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only procfs sees descriptors"))]
+#![cfg_attr(not(native_backend), allow(dead_code, reason = "only a native back end has a use for it"))]
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -135,6 +135,16 @@ impl Wires {
             _ => return Liveness::Unknown,
         };
         if is_open { Liveness::Live } else { Liveness::Dead }
+    }
+
+    pub fn has_dead_end(&self) -> bool {
+        let is_shut = |socket: &Socket| {
+            matches!(
+                socket,
+                Socket::Stream { can_receive: false, .. } | Socket::Stream { can_send: false, .. }
+            )
+        };
+        self.pipes.values().any(|liveness| *liveness == Liveness::Dead) || self.sockets.values().any(is_shut)
     }
 
     pub fn far_end(&self, end: End) -> Option<End> {
