@@ -91,7 +91,10 @@ fn an_engine_that_fails_gives_one_warning_and_its_containers_are_spared() {
         let nonsense = "its answer is not what `inspect` prints";
         for (answer, cause) in [
             ("exec sleep 600".to_owned(), "no answer within 1s"),
-            ("echo 'permission denied on the socket' >&2; exit 1".to_owned(), "permission denied on the socket"),
+            (
+                "echo 'permission denied on the socket' >&2; exit 1".to_owned(),
+                "permission denied on the socket",
+            ),
             ("echo '[]'; echo 'no daemon' >&2; exit 1".to_owned(), "no daemon"),
             ("echo '<html>hunter2'".to_owned(), nonsense),
             (changed(|one| one["Id"] = "--all".into()), nonsense),
@@ -147,7 +150,8 @@ fn a_failed_stop_is_exit_1_and_the_init_is_never_signalled() {
             ("exec sleep 600", "it had not answered by the end".into()),
         ] {
             docker.set("stop", stop);
-            let report = docker.run(s, "sweep --json --grace 0 --cleanup-timeout 6s").exited(1).document("sweep");
+            let report =
+                docker.run(s, "sweep --json --grace 0 --cleanup-timeout 6s").exited(1).document("sweep");
             let stop = &report["containers"][0];
             assert_eq!(
                 [&stop["id"], &stop["outcome"], &stop["complaint"], &report["complete"]],

@@ -8,7 +8,9 @@ mod support;
 
 mod both_backends;
 mod config_faults;
+mod containers;
 mod documents;
+mod engine;
 mod faults;
 mod harness;
 mod host_configs;

@@ -44,20 +44,9 @@ fn refusing_pidfds(mut command: Command, errno: Option<i32>) -> Command {
 /// Kills `victim`, and gives its PID to a new process that leads a group of the same number.
 fn reuse_pid(s: &Stage, victim: &Proc) {
     let pid = s.pid(victim);
-    let born: u64 = stat(pid).unwrap()[19].parse().unwrap();
+    await_tick_after(pid);
     s.kill(victim);
     until("its PID is free", || stat(pid).is_none().then_some(()));
-    let uptime = || {
-        std::fs::read_to_string("/proc/uptime")
-            .unwrap()
-            .split(' ')
-            .next()
-            .unwrap()
-            .replace('.', "")
-            .parse::<u64>()
-            .unwrap()
-    };
-    until("the clock has ticked", || (uptime() > born).then_some(()));
     let heir = daemon("heir").above(&[&process("heirs-child")]);
     std::fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string()).unwrap();
     s.start(&heir);

@@ -24,6 +24,14 @@ pub fn stat(pid: i32) -> Option<Vec<String>> {
     Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
 }
 
+/// Linux counts start times in hundredths of a second. After this, a new process is younger than `pid`.
+pub fn await_tick_after(pid: i32) {
+    let born: u64 = stat(pid).unwrap()[19].parse().unwrap();
+    let now =
+        || std::fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.replace('.', "").parse().ok();
+    super::until("the clock has ticked", || now().filter(|now: &u64| *now > born));
+}
+
 #[cfg(target_os = "linux")]
 mod native {
     use std::path::PathBuf;
