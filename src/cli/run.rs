@@ -56,8 +56,8 @@ fn see_through(context: &mut Context, keeper: &mut Keeper, args: &RunArgs) -> Re
     // A back end knows which process opened it, and that was the front.
     context.surveyor.system = Backend::NATIVE.open()?;
     let selection = Selection { excluded: args.exclude.clone(), ..Selection::default() };
-    let mut job = Job { keeper, selection: &selection, all: args.all, timing: context.timing };
-    let started = job.await_command();
+    let mut job = Job::new(keeper, &selection, args.all, context.timing);
+    let started = job.await_command(&mut context.surveyor);
     let left = job.await_servers(&mut context.surveyor, started)?;
     let mut plan = left.plan_after_job(&selection, args.all);
     let ending = job.sweep(&mut plan, &mut context.surveyor, started)?;

@@ -18,7 +18,7 @@ use crate::stop::signal::Signaller;
 use crate::stop::{Ending, Sweep, Timing};
 use crate::supervise::client::{Cause, Client, stdin_end};
 use crate::supervise::{self, Keeper, Wakeup};
-use crate::survey::{Extent, Surveyor};
+use crate::survey::{Extent, Request, Surveyor};
 
 /// Short enough to pass the server's status on before the official clients send their KILL.
 const DEFAULT_GRACE: Duration = Duration::from_secs(1);
@@ -92,7 +92,9 @@ fn end_tree(
     sources.disabled |= config.protect.is_empty();
     let mut surveyor = Surveyor::new(Backend::NATIVE.open()?, config.rules()?, sources, timing.timeout);
     Signaller::new(surveyor.system.as_ref())?;
-    let left = keeper.look_below(&mut surveyor, Extent::Requested, labelled.map(|own| own.words.clone()))?;
+    let own_client = labelled.map(|own| own.words.clone());
+    let left = keeper
+        .look_below(&mut surveyor, Request { extent: Extent::Requested, own_client, ..Request::default() })?;
     let child = keeper.child().and_then(|child| left.verdicts.snapshot.processes.get(&child));
     let mut plan = left.plan_after_wrap(child, labelled.map(|own| own.token.as_str()));
     ensure!(plan.doomed.is_empty() || child.is_some() || keeper.child().is_none(), "the server is hidden");

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::argv;
 use crate::config::Rules;
-use crate::model::{Argv, Container, ContainerId, Engine, Lasting, Pid, any_matches};
+use crate::model::{Argv, Container, ContainerId, Engine, Lasting, Pid, Retold, any_matches};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -26,6 +26,17 @@ pub struct Inspected {
     #[serde(rename = "ExecIDs")]
     exec_ids: Option<Vec<String>>,
     pod: Option<String>,
+    mounts: Option<Vec<Mount>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Mount {
+    #[serde(default)]
+    source: String,
+    /// Only where it is as the client gave it.
+    #[serde(default)]
+    target: String,
 }
 
 #[derive(Deserialize)]
@@ -43,8 +54,6 @@ struct Settings {
     open_stdin: bool,
     stdin_once: bool,
     labels: Option<BTreeMap<String, String>>,
-    env: Option<Vec<String>>,
-    working_dir: Option<String>,
     /// Only Podman's.
     create_command: Option<Vec<String>>,
     #[serde(flatten)]
@@ -59,6 +68,8 @@ pub struct Start {
     #[serde(default)]
     entrypoint: Value,
     cmd: Option<Vec<String>>,
+    env: Option<Vec<String>>,
+    working_dir: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -68,6 +79,7 @@ struct HostSettings {
     port_bindings: Option<BTreeMap<String, Value>>,
     publish_all_ports: bool,
     binds: Option<Vec<String>>,
+    mounts: Option<Vec<Mount>>,
 }
 
 #[derive(Deserialize)]
@@ -84,8 +96,9 @@ pub struct InspectedImage {
 }
 
 impl Inspected {
+    /// Podman says that one does not run once a `stop` has begun, even if that was broken off.
     pub fn is_running(&self) -> bool {
-        self.state.running
+        self.state.running || self.state.pid > 0
     }
 
     /// Whether it could be an orphan, and only its image can tell if it was given a command of its own.
@@ -97,6 +110,7 @@ impl Inspected {
     pub fn container(self, image: Option<&Start>, engine: &Arc<Engine>, rules: &Rules) -> Container {
         let words =
             |words: &Vec<String>| words.iter().map(|word| BString::from(word.as_str())).collect::<Vec<_>>();
+        let image = image.unwrap_or(&self.config.start);
         let recorded = self.config.create_command.as_ref().map(words);
         let recorded = recorded.map(|command| (argv::parse(&Argv::exact(command.clone()), rules), command));
         // Podman closes stdin when any client leaves, even one that attached later.
@@ -110,9 +124,11 @@ impl Inspected {
         Container {
             engine: engine.clone(),
             lasting: self.lasting(is_attached, rules),
-            retold_arguments: recorded
-                .is_none()
-                .then(|| self.config.start.cmd.iter().flat_map(words).collect()),
+            retold: recorded.is_none().then(|| Retold {
+                arguments: self.config.start.cmd.iter().flat_map(words).collect(),
+                images_options: image.options().collect(),
+            }),
+            folders: self.mounts.iter().flatten().map(|mount| mount.source.clone().into()).collect(),
             command: recorded.unwrap_or_else(|| words(&self.retold(is_attached, image, engine))),
             name: self.name.trim_start_matches('/').to_owned(),
             id: self.id,
@@ -148,15 +164,15 @@ impl Inspected {
     }
 
     /// A `run` command that would make such a container.
-    fn retold(&self, is_attached: bool, image: Option<&Start>, engine: &Engine) -> Vec<String> {
+    fn retold(&self, is_attached: bool, image: &Start, engine: &Engine) -> Vec<String> {
         let (config, own) = (&self.config, &self.config.start);
         let mut words =
             [engine.kind.name(), "run", if is_attached { "-i" } else { "-d" }].map(str::to_owned).to_vec();
         words.push(format!("--name={}", self.name.trim_start_matches('/')));
-        words.extend(config.working_dir.iter().map(|folder| format!("--workdir={folder}")));
-        words.extend(config.env.iter().flatten().map(|pair| format!("--env={pair}")));
+        words.extend(own.options());
         words.extend(self.host_config.binds.iter().flatten().map(|bind| format!("--volume={bind}")));
-        let image = image.unwrap_or(own);
+        let mounts = self.host_config.mounts.iter().flatten();
+        words.extend(mounts.map(|Mount { source, target }| format!("--mount=src={source},dst={target}")));
         let has_own_entrypoint = own.entrypoint() != image.entrypoint();
         words.extend(has_own_entrypoint.then(|| format!("--entrypoint={}", own.entrypoint().join(" "))));
         words.extend(["--".to_owned(), config.image.clone()]);
@@ -168,6 +184,12 @@ impl Inspected {
 }
 
 impl Start {
+    fn options(&self) -> impl Iterator<Item = String> {
+        let folder = self.working_dir.iter().filter(|folder| !["", "/"].contains(&folder.as_str()));
+        let variables = self.env.iter().flatten().map(|pair| format!("--env={pair}"));
+        folder.map(|folder| format!("--workdir={folder}")).chain(variables)
+    }
+
     fn entrypoint(&self) -> Vec<&str> {
         let words = self.entrypoint.as_array().map_or(std::slice::from_ref(&self.entrypoint), Vec::as_slice);
         words.iter().filter_map(Value::as_str).filter(|word| !word.is_empty()).collect()

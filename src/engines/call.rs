@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::event::{PollFd, PollFlags};
 
 use super::program;
 use crate::model::text::readable;
@@ -67,7 +67,7 @@ impl Call {
         let open = self.streams.iter().filter_map(|(pipe, _)| pipe.as_ref());
         let mut polled: Vec<PollFd<'_>> =
             open.map(|pipe| PollFd::from_borrowed_fd(pipe.as_fd(), PollFlags::IN)).collect();
-        let _ = rustix::event::poll(&mut polled, Timespec::try_from(span).ok().as_ref());
+        crate::os::poll(&mut polled, Some(span));
         let ready: Vec<bool> = polled.iter().map(|polled| !polled.revents().is_empty()).collect();
         let open = self.streams.iter_mut().filter(|(pipe, _)| pipe.is_some());
         for ((pipe, bytes), _) in open.zip(&ready).filter(|(_, is_ready)| **is_ready) {

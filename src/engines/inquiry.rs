@@ -15,13 +15,13 @@ use crate::config::Rules;
 use crate::model::{Container, ContainerId, Engine, marker};
 
 #[derive(Default)]
-pub struct Question {
+pub struct Wanted {
     /// IDs and names.
     pub references: Vec<String>,
     /// Those that `wrap` has labelled are wanted too.
-    pub wants_wrapped: bool,
+    pub wrapped: bool,
     /// Some may have no client, and so have to be known by their own settings.
-    pub wants_commands: bool,
+    pub commands: bool,
 }
 
 #[derive(Default)]
@@ -34,28 +34,23 @@ pub struct Testimony {
     pub complaint: String,
 }
 
-/// Each call gets `patience`.
-pub fn ask(
-    engine: &Arc<Engine>,
-    question: &Question,
-    patience: Duration,
-    rules: &Rules,
-) -> Result<Testimony> {
-    let inquiry = Inquiry { engine, patience };
-    let mut references = question.references.clone();
-    if question.wants_wrapped {
+/// `patience` is for all calls together.
+pub fn ask(engine: &Arc<Engine>, wanted: &Wanted, patience: Duration, rules: &Rules) -> Result<Testimony> {
+    let inquiry = Inquiry { engine, patience, deadline: Instant::now() + patience };
+    let mut references = wanted.references.clone();
+    if wanted.wrapped {
         let filter = format!("--filter=label={}", marker::LABEL);
         let listed = ids_in(&inquiry.call(&["ps", "--quiet", "--no-trunc", &filter], &[])?)?;
         references.extend(listed.iter().map(|id| id.as_str().to_owned()));
     }
     let (inspected, complaint) = inquiry.inspect::<Inspected>("container", references.iter())?;
     let (running, ended): (Vec<_>, Vec<_>) = inspected.into_iter().partition(Inspected::is_running);
-    let needs_image = |one: &Inspected| question.wants_commands && one.needs_image();
+    let needs_image = |one: &Inspected| wanted.commands && one.needs_image();
     let images = inquiry.images(running.iter().filter(|one| needs_image(one)).map(|one| &one.image))?;
-    let mut containers = Vec::new();
+    let (mut containers, blank) = (Vec::new(), Start::default());
     for one in running.into_iter().unique_by(|one| one.id.clone()) {
-        let image = images.get(&one.image);
-        ensure!(image.is_some() || !needs_image(&one), "it did not describe the image of {}", one.id.short());
+        // A rebuild can drop the image of a running container. All that it runs then counts as given to it.
+        let image = images.get(&one.image).or(needs_image(&one).then_some(&blank));
         containers.push(one.container(image, engine, rules));
     }
     Ok(Testimony { containers, ended: ended.into_iter().map(|one| one.id).collect(), complaint })
@@ -75,12 +70,12 @@ pub fn ids_in(response: &Response) -> Result<Vec<ContainerId>> {
 struct Inquiry<'a> {
     engine: &'a Engine,
     patience: Duration,
+    deadline: Instant,
 }
 
 impl Inquiry<'_> {
     fn call(&self, subcommand: &[&str], operands: &[&str]) -> Result<Response> {
-        let response =
-            Call::start(self.engine, subcommand, operands)?.response_by(Instant::now() + self.patience)?;
+        let response = Call::start(self.engine, subcommand, operands)?.response_by(self.deadline)?;
         response.with_context(|| format!("no answer within {}", humantime::format_duration(self.patience)))
     }
 

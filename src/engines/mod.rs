@@ -7,5 +7,5 @@ mod program;
 mod signs;
 
 pub use self::call::{Call, Response};
-pub use self::inquiry::{Question, Testimony, ask, ids_in};
-pub use self::signs::{Claim, Sign, is_engines_program, subcommand_end};
+pub use self::inquiry::{Testimony, Wanted, ask, ids_in};
+pub use self::signs::{Claim, Sign, is_engines_program, is_monitor, subcommand_end};

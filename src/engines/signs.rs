@@ -29,7 +29,12 @@ pub enum Claim {
 /// Cheap, and never wrong when it says that there is no `Sign`.
 pub fn is_engines_program(launch: &Launch) -> bool {
     let program = launch.through.first().unwrap_or(&launch.name);
-    has(&["docker", "podman", "dockerd", "conmon"], program) || program.starts_with("containerd-shim")
+    has(&["docker", "podman", "dockerd"], program) || is_monitor(launch)
+}
+
+/// The parent of a container's init, under any engine.
+pub fn is_monitor(launch: &Launch) -> bool {
+    launch.through.is_empty() && (launch.name == "conmon" || launch.name.starts_with("containerd-shim"))
 }
 
 /// The index of the word after a client's `run`, where its container's options begin.
@@ -64,8 +69,10 @@ impl Sign {
                 let is_visit = has(&launch.args, "attach") || has(&launch.args, "start");
                 is_visit.then(|| Self::Visitor(launch.args.clone()))
             }
-            // Other namespaces are those of Kubernetes, nerdctl and Docker's plugins.
-            _ if value("-namespace")? == "moby" => ContainerId::parse(value("-id")?).map(Self::Shim),
+            // Other namespaces are those of Kubernetes, nerdctl and Docker's plugins. With userns-remap it has a suffix.
+            _ if value("-namespace")?.starts_with(b"moby") => {
+                ContainerId::parse(value("-id")?).map(Self::Shim)
+            }
             _ => None,
         }
     }

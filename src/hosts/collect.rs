@@ -50,6 +50,10 @@ impl HostConfig {
             Content::TooMany(_) => {
                 Err(Refusal::new(format!("matches more than the limit of {MAX_NAMES} paths")))
             }
+            Content::Denied(_) => {
+                Err(Refusal::new("may hold hosts' configs, and the system denies access to it"))
+            }
+            Content::Unanswered(_) => Err(Refusal::new("did not answer in time")),
             Content::Json(text) => document::parse(text, Syntax::Json, &keys).map(Arc::new),
             Content::Toml(overrides) => document::toml_overrides(overrides).map(Arc::new),
             Content::CommandLine(line) => document::command_line(line).map(Arc::new),

@@ -50,7 +50,7 @@ pub fn fit(signature: &Signature, process: &Process, host_cwd: Option<&Path>, ru
     as_it_stands.max(fit_once(&signature.with_variables(&variables, rules), process, host_cwd, rules))
 }
 
-/// An image is the same in every folder. The entry of a user who cannot have started it may still give a name to spare.
+/// The entry of a user who cannot have started it may still give a name to spare.
 fn fit_container(
     signature: &Signature,
     container: &Container,
@@ -61,12 +61,15 @@ fn fit_container(
         && !signature.name.is_wild()
         && signature.name.matches(normal(&program.launch.name).as_bytes());
     is_same_image.then_some(())?;
-    let fit = match &container.retold_arguments {
-        Some(arguments) => retold::fits(signature, &program.launch, arguments).then_some(Fit::Exact)?,
+    let fit = match &container.retold {
+        Some(own) if !retold::has_all_of(signature, &program.launch, own) => return None,
+        Some(own) if retold::has_no_more_than(signature, &program.launch, own) => Fit::Exact,
+        Some(_) => Fit::Loose,
         None => by_arguments(signature, program, rules)?,
     };
     let mut users = container.guests.iter().chain([&container.engine.owner]);
-    Some(if users.any(|user| signature.entry.applies_to(*user)) { fit } else { Fit::Loose })
+    let is_users = users.any(|user| signature.entry.applies_to(*user));
+    Some(if is_users && retold::is_in_its_project(signature, container) { fit } else { Fit::Loose })
 }
 
 /// It fits only a process that has one of its `paths_compared` at or below one of these. Empty if it may fit anywhere.

@@ -29,6 +29,10 @@ pub enum Content {
     File(PathBuf),
     /// A template that matches more paths than are searched.
     TooMany(PathBuf),
+    /// A project's folder that the system keeps from us, as macOS does Documents.
+    Denied(PathBuf),
+    /// A search that blocked, for the user or for one project.
+    Unanswered(Option<PathBuf>),
     Json(String),
     /// `key=value` overrides.
     Toml(Vec<String>),

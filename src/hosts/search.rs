@@ -41,6 +41,14 @@ impl Search {
         if let Self::Files { base, template, .. } = self { Some(base.join(template)) } else { None }
     }
 
+    /// Stands for whatever it would have found, which may have named a protected server.
+    pub fn unanswered(&self) -> Origin {
+        let (Self::Known(origin) | Self::Files { origin, .. } | Self::Project { origin, .. }) = self;
+        let project = if let Self::Project { root, .. } = self { Some(root.clone()) } else { None };
+        let label = "a folder that may hold hosts' configs".to_owned();
+        Origin { label, content: Content::Unanswered(project.clone()), project, ..origin.clone() }
+    }
+
     pub fn run(&self, rules: &Rules) -> Vec<Origin> {
         match self {
             Self::Known(origin) => vec![origin.clone()],
@@ -69,6 +77,11 @@ fn in_project(root: &Path, origin: &Origin, rules: &Rules) -> Vec<Origin> {
     // One listing answers for all templates, where the folder can be listed whole.
     let names: Vec<String> = files::list(root).iter().flatten().map(readable_path).collect();
     let is_whole = !names.is_empty();
+    // Mere file modes give EACCES, and keep a host of the same user out too.
+    if !is_whole && root.read_dir().is_err_and(|error| error.raw_os_error() == Some(nix::libc::EPERM)) {
+        let (label, project) = (readable_path(root), Some(root.to_owned()));
+        return vec![Origin { label, content: Content::Denied(root.to_owned()), project, ..origin.clone() }];
+    }
     let mut found = Vec::new();
     for host in &rules.hosts.rows {
         for template in &host.project {

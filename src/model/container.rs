@@ -51,6 +51,8 @@ pub struct Engine {
     pub owner: Uid,
     /// What root has to become first.
     pub credentials: Option<Credentials>,
+    /// Its settings are those that we were started with.
+    pub is_ours: bool,
 }
 
 /// All 64 hexadecimal digits, so it is never a prefix, a name or a flag.
@@ -93,9 +95,10 @@ pub struct Container {
     pub created: SystemTime,
     /// The command that made it.
     pub command: Vec<BString>,
-    /// Docker keeps no command line, so `command` is retold from its settings. These are the arguments that
-    /// its program got, which may be its image's own.
-    pub retold_arguments: Option<Vec<BString>>,
+    /// Docker keeps no command line, so `command` is retold from its settings.
+    pub retold: Option<Retold>,
+    /// The sources of its mounts, on the engine's machine.
+    pub folders: Vec<PathBuf>,
     pub lasting: Option<Lasting>,
     /// Someone runs a command in it, or has attached to it by name.
     pub has_visitor: bool,
@@ -107,6 +110,15 @@ pub struct Container {
     pub client: Vec<ProcessId>,
     /// Besides the engine's owner, those who can have started it.
     pub guests: Vec<Uid>,
+}
+
+/// What a client may have spelled out, or left to the image.
+#[derive(Clone, Debug)]
+pub struct Retold {
+    /// Those that its program got.
+    pub arguments: Vec<BString>,
+    /// Those of the retold command that the image has by itself.
+    pub images_options: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

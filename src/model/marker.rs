@@ -34,6 +34,12 @@ pub fn token_in(option: &[u8]) -> Option<&[u8]> {
     option.strip_prefix(b"--label=")?.strip_prefix(LABEL.as_bytes())?.strip_prefix(b"=")
 }
 
+/// The name that it has inherited, where no handle can tell whether that is its own. Enough to spare it.
+pub fn doubtful_name(process: &Process) -> Option<String> {
+    process.variable(SUBJECT).filter(|subject| subject.ends_with(b":0"))?;
+    process.variable(NAME).map(readable)
+}
+
 impl Marker {
     /// The marker in the process's environment, if it is about this process or its wire.
     pub fn on(process: &Process) -> Option<Self> {

@@ -15,7 +15,9 @@ pub mod testing;
 pub mod text;
 mod wire;
 
-pub use self::container::{Container, ContainerId, Credentials, Engine, EngineKind, Lasting, Whereabouts};
+pub use self::container::{
+    Container, ContainerId, Credentials, Engine, EngineKind, Lasting, Retold, Whereabouts,
+};
 pub use self::exit::{Exit, Failure};
 pub use self::glob::{Glob, any_matches};
 pub use self::identity::{Pid, ProcessId, Uid};

@@ -30,9 +30,9 @@ mod native {
             Ok(queue.0.into())
         }
 
-        /// The event does not say who the child is.
+        /// The event does not say who the child is. Only an exit's event removes the watch, which would hide the PID's next holder.
         pub fn watch_forks(&self, pid: Pid) -> io::Result<()> {
-            self.watch(pid, EventFilter::EVFILT_PROC, FilterFlag::NOTE_FORK, 0)
+            self.watch(pid, EventFilter::EVFILT_PROC, FilterFlag::NOTE_FORK | FilterFlag::NOTE_EXIT, 0)
         }
 
         /// There is no event for a hang-up alone. With this mark, data makes one only by filling the buffer.

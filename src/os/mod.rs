@@ -10,6 +10,7 @@ pub mod fake;
 mod linux;
 #[cfg(any(target_os = "macos", test))]
 pub mod macos;
+mod poll;
 #[cfg(feature = "portable")]
 mod portable;
 #[cfg(native_backend)]
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+pub use self::poll::poll;
 #[cfg(native_backend)]
 pub use self::system::process_group;
 pub use self::system::{System, own_pid};

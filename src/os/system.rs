@@ -73,6 +73,10 @@ pub trait System: Send + Sync {
     fn credentials(&self, _pid: Pid) -> Option<Credentials> {
         None
     }
+    /// Whether it may be in a sandbox that we are not in. A program that it names would escape through us.
+    fn is_confined(&self, _pid: Pid) -> bool {
+        true
+    }
     fn cgroups(&self, _pid: Pid) -> Vec<Cgroup> {
         Vec::new()
     }

@@ -64,6 +64,8 @@ pub enum EndReason {
 pub enum SpareReason {
     Dead,
     HoldsCaller,
+    /// No engine has described its container, so none can be told to stop it.
+    ContainersInit,
     Protected,
     MayBeProtected,
     Excluded,
@@ -88,9 +90,6 @@ pub fn decide(subject: Subject<'_>, policy: &Policy) -> Decision {
         (Subject::Supervised(_), Mandate::Wrap) => Decision::End(EndReason::WrapIsOver),
         (Subject::Supervised(_), _) => with_consent(Include::SUSPECT, policy),
         (Subject::LeftByClient(_), _) => Decision::End(EndReason::WithItsClient),
-        (Subject::Container(Enclosure { is_used: true, .. }), Mandate::Wrap) => {
-            Decision::End(EndReason::WrapIsOver)
-        }
         (Subject::Container(Enclosure { is_used: true, .. }), _) => {
             match with_consent(Include::SUSPECT, policy) {
                 Decision::Spare(_) => Decision::Spare(SpareReason::Apart(Apart::UsedContainer)),
@@ -119,6 +118,9 @@ fn veto(subject: Subject<'_>, policy: &Policy) -> Option<SpareReason> {
         Subject::Server(server) if server.tree.everyone().any(|part| policy.is_untouchable(part)) => {
             Some(SpareReason::HoldsCaller)
         }
+        Subject::Server(server) if server.chain.iter().any(|link| policy.is_undescribed_init(link)) => {
+            Some(SpareReason::ContainersInit)
+        }
         Subject::Server(server) => {
             let may_be_protected = server.names.configured.is_empty() && policy.is_in_blind_spot(&server.top);
             veto_by_name(server, policy).or(may_be_protected.then_some(SpareReason::MayBeProtected))
@@ -131,6 +133,9 @@ fn veto(subject: Subject<'_>, policy: &Policy) -> Option<SpareReason> {
 fn veto_of_part(part: &Part<'_>, policy: &Policy) -> Option<SpareReason> {
     if policy.is_untouchable(part.process) {
         return Some(SpareReason::HoldsCaller);
+    }
+    if policy.is_undescribed_init(part.process) {
+        return Some(SpareReason::ContainersInit);
     }
     if let Some(reason) = part.top_of.and_then(|server| veto_by_name(server, policy)) {
         return Some(reason);
@@ -185,10 +190,10 @@ fn with_consent(needed: Include, policy: &Policy) -> Decision {
 
 /// A server that inherited the job's own output is read for as long as the job's log is, by no client.
 fn has_outlived_its_job(server: &Server, policy: &Policy) -> bool {
-    let Mandate::Job { log, has_possible_host: false, .. } = policy.mandate else { return false };
+    let Mandate::Job { log, adopted, has_possible_host: false, .. } = &policy.mandate else { return false };
     server.wire.directions() == Some((Liveness::Dead, Liveness::Live))
-        && server.top.end(1) == log
-        && policy.is_our_child(&server.top)
+        && server.top.end(1) == *log
+        && adopted.contains(&server.id())
         && is_certain_after_job(server)
         && server.listeners.is_empty()
         && !server.chain.iter().any(|link| link.serves_terminal())

@@ -125,7 +125,8 @@ impl Doomed {
         let mut decision = decide(Subject::Part(&part), policy);
         // Ending a client ends its container, so it takes both decisions.
         if let (Decision::End(_), Some(container)) = (decision, &process.container)
-            && let spared @ Decision::Spare(_) = self.absorb_container(container, taken, policy, verdicts)
+            && let spared @ Decision::Spare(_) =
+                self.absorb_container(container, false, taken, policy, verdicts)
         {
             decision = spared;
         }
@@ -148,25 +149,27 @@ impl Doomed {
         }
     }
 
-    /// Whatever is decided, none of its processes is looked at again.
+    /// Whatever is decided, none of its processes is looked at again. `is_wraps` if it is the very server of a `wrap`.
     pub fn absorb_container(
         &mut self,
         container: &Arc<Container>,
+        is_wraps: bool,
         taken: &TargetIndex,
         policy: &Policy,
         verdicts: &Verdicts,
     ) -> Decision {
         let is_same = |other: &Container| other.id == container.id;
-        let is_judged =
-            self.server.as_ref().and_then(|server| server.container.as_deref()).is_some_and(is_same);
+        let is_target = self.containers().any(|target| is_same(&target.container));
+        let is_judged = is_wraps
+            || is_target
+            || self.server.as_ref().and_then(|server| server.container.as_deref()).is_some_and(is_same);
         let processes = verdicts.snapshot.inside(container);
         let decision =
             decide(Subject::Container(&enclosure(container, &processes, is_judged, verdicts)), policy);
         self.overlook(
             processes.iter().map(|process| process.id()).chain(container.place.map(|place| place.monitor)),
         );
-        let is_new = !self.containers().any(|target| is_same(&target.container))
-            && !container.init().is_some_and(|init| taken.contains_key(&init));
+        let is_new = !is_target && !container.init().is_some_and(|init| taken.contains_key(&init));
         if is_new && matches!(decision, Decision::End(_)) {
             self.targets.push(Target::Container(ContainerTarget { container: container.clone(), processes }));
         }

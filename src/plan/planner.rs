@@ -10,7 +10,7 @@ use super::policy::{Include, Mandate, Policy};
 use super::selection::Selection;
 use super::target::ContainerTarget;
 use crate::model::{Container, End, Pid, Process};
-use crate::verdict::{Server, Tree, TreeWalk, Verdicts};
+use crate::verdict::{Server, State, Tree, TreeWalk, Verdicts};
 
 #[derive(Debug)]
 pub struct Plan {
@@ -70,8 +70,10 @@ impl Plan {
     }
 
     fn add_containers_left(&mut self, verdicts: &Verdicts) {
-        for server in verdicts.servers.iter().filter(|server| !server.leaves_with.is_empty()) {
-            if server.leaves_with.iter().all(|client| self.taken.contains_key(client))
+        let is_left =
+            |server: &&Arc<Server>| !server.possible_clients.is_empty() && server.state() != State::Active;
+        for server in verdicts.servers.iter().filter(is_left) {
+            if server.possible_clients.iter().all(|client| self.taken.contains_key(client))
                 && let Decision::End(reason) = self.decide_on(Subject::LeftByClient(server), server, verdicts)
             {
                 self.add_server(server, reason, verdicts);
@@ -98,8 +100,8 @@ impl Plan {
         if let Decision::End(reason) = decide(Subject::Supervised(server), &self.policy) {
             let tree = walk.collect(&verdicts.snapshot);
             let mut doomed = Doomed::new(None, Some(supervisor), reason, walk);
-            if let Some(container) = container {
-                doomed.absorb_container(container, &self.taken, &self.policy, verdicts);
+            if let Some(container) = container.or(server.and_then(|server| server.container.as_ref())) {
+                doomed.absorb_container(container, true, &self.taken, &self.policy, verdicts);
             }
             self.add(doomed, &tree, verdicts);
             self.add_containers_left(verdicts);

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::selection::Selection;
+use crate::engines::is_monitor;
 use crate::hosts::Origin;
-use crate::model::{End, Glob, Process, ProcessId};
+use crate::model::{End, Glob, Pid, Process, ProcessId};
 use crate::survey::{Caller, Snapshot};
 
 #[derive(Clone, Debug)]
@@ -13,6 +14,8 @@ pub struct Policy {
     pub mandate: Mandate,
     pub selection: Selection,
     caller: Caller,
+    /// Shims and conmons.
+    monitors: HashSet<Pid>,
     /// Configs that are broken or empty, while a protected or excluded name is found nowhere else.
     blind_spots: Vec<Arc<Origin>>,
 }
@@ -29,6 +32,8 @@ pub enum Mandate {
         all: bool,
         /// The job's own output.
         log: Option<End>,
+        /// What has lost its parent within the job.
+        adopted: HashSet<ProcessId>,
         /// Something is left that belongs to no server.
         has_possible_host: bool,
     },
@@ -82,7 +87,9 @@ impl Policy {
             .iter()
             .filter(|config| misses_a_name && (config.is_blank || !config.refusals.is_empty()));
         let blind_spots = broken.map(|config| config.origin.clone()).collect();
-        Self { mandate, selection: selection.clone(), caller: snapshot.caller.clone(), blind_spots }
+        let monitors = snapshot.processes.values().filter(|process| is_monitor(process.launch()));
+        let monitors = monitors.map(|monitor| monitor.pid()).collect();
+        Self { mandate, selection: selection.clone(), caller: snapshot.caller.clone(), monitors, blind_spots }
     }
 
     pub fn is_untouchable(&self, process: &Process) -> bool {
@@ -93,8 +100,8 @@ impl Policy {
             || self.caller.ancestors.contains(&pid)
     }
 
-    pub fn is_our_child(&self, process: &Process) -> bool {
-        process.stat.parent == self.caller.pid
+    pub fn is_undescribed_init(&self, process: &Process) -> bool {
+        process.is_init() && process.container.is_none() && self.monitors.contains(&process.stat.parent)
     }
 
     /// Whether a config that cannot be read just now could have given it a protected name.

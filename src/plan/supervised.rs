@@ -49,10 +49,31 @@ impl Supervised {
         Some(Self { verdicts, own, terminal, roots, below, servers })
     }
 
+    /// The inits of the containers that are proven to be those of clients below us.
+    pub fn containers_of_clients(&self) -> impl Iterator<Item = (ProcessId, &[ProcessId])> {
+        let is_below = |client: &ProcessId| self.below.iter().any(|process| process.id() == *client);
+        let tied = self.verdicts.snapshot.containers.iter().map(|own| (own.init(), &own.client[..]));
+        let counted = self.verdicts.servers.iter().map(|own| (Some(own.id()), &own.possible_clients[..]));
+        let ours = tied
+            .chain(counted)
+            .filter(move |(_, clients)| !clients.is_empty() && clients.iter().all(is_below));
+        ours.filter_map(|(init, clients)| Some((init?, clients)))
+    }
+
+    /// Counts these containers as the job's, if their clients are gone.
+    pub fn add_containers(&mut self, inits: &HashSet<ProcessId>) {
+        let is_new = |server: &&Arc<Server>| !self.below.iter().any(|process| process.id() == server.id());
+        let left = self.verdicts.servers.iter().filter(|server| inits.contains(&server.id())).filter(is_new);
+        let left = left.filter(|server| server.is_container_alone()).cloned().collect_vec();
+        self.below.extend(left.iter().map(|server| server.top.clone()));
+        self.servers.extend(left);
+    }
+
     pub fn plan_after_job(&self, selection: &Selection, all: bool) -> Plan {
         let verdicts = &self.verdicts;
         let has_possible_host = self.below.iter().any(|process| verdicts.server_of(process.pid()).is_none());
-        let mandate = Mandate::Job { all, log: self.own.end(1), has_possible_host };
+        let adopted = self.roots.iter().map(|root| root.id()).collect();
+        let mandate = Mandate::Job { all, log: self.own.end(1), adopted, has_possible_host };
         let servers: Vec<_> =
             self.servers.iter().filter(|server| !selection.excludes(server)).cloned().collect();
         let mut plan = Plan::new(verdicts, &servers, Policy::new(mandate, selection, &verdicts.snapshot));

@@ -185,6 +185,7 @@ pub fn apart(apart: Apart) -> &'static str {
         Apart::Unreadable => "it could not be read",
         Apart::SparedBefore => "it was spared earlier in this sweep",
         Apart::UsersCommand => "suspect: it may be a command run for the user",
+        Apart::EnginesHelper => "a container's engine has started it, and ends it",
         Apart::UsedContainer => "suspect: its container may serve others",
     }
 }
@@ -251,6 +252,7 @@ pub fn why_spared(why: SpareReason, subject: Option<&Server>) -> String {
         (SpareReason::Dead, Some(subject)) => reason(subject),
         (SpareReason::Dead, None) => "it is already dead".into(),
         (SpareReason::HoldsCaller, _) => "its tree holds PID 1, this process or one of its ancestors".into(),
+        (SpareReason::ContainersInit, _) => "it is a container's init, which only its engine may stop".into(),
         (SpareReason::Protected, _) => apart(Apart::Protected).into(),
         (SpareReason::MayBeProtected, _) => {
             "a protect rule or --exclude may name it, in a host's config that is broken or empty".into()

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::event::{PollFd, PollFlags};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 pub struct Interrupt {
@@ -56,10 +56,7 @@ impl Interrupt {
 
     /// Returns early when interrupted.
     pub fn sleep(&self, span: Duration) {
-        let _ = rustix::event::poll(
-            &mut [PollFd::new(&self.readable, PollFlags::IN)],
-            Timespec::try_from(span).ok().as_ref(),
-        );
+        crate::os::poll(&mut [PollFd::new(&self.readable, PollFlags::IN)], Some(span));
     }
 }
 

@@ -4,16 +4,16 @@
 //! It holds one descriptor at a time, so the number of targets is not limited by `ulimit -n`.
 
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::event::{PollFd, PollFlags};
 
 use super::token;
 use crate::model::{Pid, ProcessId, RunState};
-use crate::os::System;
+use crate::os::{System, poll};
 
 /// How often a process is checked where its exit cannot be watched.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -78,22 +78,21 @@ impl<'a> Signaller<'a> {
     /// Waits until the target is dead, `deadline` passes, or `interrupt` becomes readable.
     pub fn wait(&self, target: ProcessId, deadline: Instant, interrupt: Option<BorrowedFd<'_>>) -> Wait {
         // On macOS one that has begun to exit cannot be watched, and is not yet dead.
-        let exit = watch_exit(target.pid).ok();
-        let mut polled: Vec<PollFd<'_>> = interrupt.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-        polled.extend(exit.iter().map(|fd| PollFd::new(fd, PollFlags::IN)));
-        let mut timeout = Duration::ZERO;
+        let (mut exit, mut timeout) = (watch_exit(target.pid).ok(), Duration::ZERO);
         loop {
-            let _ = rustix::event::poll(&mut polled, Timespec::try_from(timeout).ok().as_ref());
+            let sources = interrupt.into_iter().chain(exit.as_ref().map(AsFd::as_fd));
+            let mut polled: Vec<_> = sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+            poll(&mut polled, Some(timeout));
             let is_ready =
                 |polled: Option<&PollFd<'_>>| polled.is_some_and(|polled| !polled.revents().is_empty());
-            // Whoever has the PID now, its exit means that the target is gone too.
-            if (exit.is_some() && is_ready(polled.last()))
-                || matches!(self.system.run_state(target), Ok(None))
-            {
-                return Wait::Gone;
-            }
-            if interrupt.is_some() && is_ready(polled.first()) {
-                return Wait::Interrupted;
+            let has_exited = exit.is_some() && is_ready(polled.last());
+            match self.system.run_state(target) {
+                Ok(None) => return Wait::Gone,
+                // Whoever has the PID now, its exit means that the target is gone too.
+                Err(_) if has_exited => return Wait::Gone,
+                _ if interrupt.is_some() && is_ready(polled.first()) => return Wait::Interrupted,
+                // macOS announces an exit before the process can be collected.
+                _ => _ = exit.take_if(|_| has_exited),
             }
             let left = deadline.saturating_duration_since(Instant::now());
             if left.is_zero() {

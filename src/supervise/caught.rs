@@ -71,13 +71,13 @@ fn is_from_terminal(number: i32, sender: Pid) -> bool {
     }
 }
 
-/// One that is another user's may be sshd. One that has exited was `kill`.
+/// One that is another user's may be sshd. One that has exited was `kill`, and 0 means that the kernel has lost track.
 fn may_serve_terminal(sender: Pid, system: &dyn System) -> bool {
     match system.descriptors(sender) {
         Some(held) => held.0.iter().any(|descriptor| descriptor.opened == Opened::TerminalMaster),
         None => {
-            sender == 0
-                || system.stat(sender).is_ok_and(|stat| stat.is_some_and(|stat| system.is_alive(stat.id)))
+            sender != 0
+                && system.stat(sender).is_ok_and(|stat| stat.is_some_and(|stat| system.is_alive(stat.id)))
         }
     }
 }
@@ -112,7 +112,7 @@ mod tests {
         mac.change(sshd, |process| process.uid += 1);
         mac.exit(kill);
         let system = mac.open();
-        let verdicts = [emulator, sshd, shell, kill].map(|sender| may_serve_terminal(sender, &system));
-        assert_eq!(verdicts, [true, true, false, false]);
+        let verdicts = [emulator, sshd, shell, kill, 0].map(|sender| may_serve_terminal(sender, &system));
+        assert_eq!(verdicts, [true, true, false, false, false]);
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::keeper::{Keeper, Wakeup};
-use crate::model::{End, Pid, ProcessId, Wires};
+use crate::model::{End, Opened, Pid, ProcessId, Wires};
 use crate::os::event_queue::EventQueue;
 use crate::os::{self, System, own_pid};
 use crate::stop::signal::watch_exit;
@@ -123,7 +123,8 @@ fn wait(
 /// The death of a launcher, or of a helper that handed us someone else's pipes, is not the client's.
 fn client_above(parent: Pid, system: &dyn System) -> Option<ProcessId> {
     let parent = system.stat(parent).ok()??;
-    let Some(input) = stdin_end(system) else { return Some(parent.id) };
+    let own = system.descriptors(system.vantage().own_pid?)?;
+    let Some(input) = own.get(0).and_then(Opened::end) else { return Some(parent.id) };
     let socket = if let End::Socket(handle) = input { Some((handle, (own_pid(), 0))) } else { None };
     let far_end = Wires { sockets: system.sockets(&socket.into_iter().collect()), ..Wires::default() }
         .far_end(input)?;

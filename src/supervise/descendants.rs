@@ -1,7 +1,7 @@
 //! Follows the descendants of a process that cannot adopt them.
 //!
 //! It takes in a process only on proof that a known one is its parent. So it can miss a descendant whose
-//! parent it never saw, and can never take in a stranger.
+//! parent it never saw. The one false proof, which takes a debugger, is in docs/macos.md.
 
 use std::collections::HashMap;
 
@@ -23,7 +23,7 @@ struct Member {
 
 /// How a process names its parent. It says where to look, and proves nothing.
 #[derive(PartialEq, Eq, Hash)]
-enum Claim {
+enum Parentage {
     Serial(u64),
     Pid(Pid),
 }
@@ -51,7 +51,8 @@ impl Descendants {
         let claims = strangers.filter_map(|pid| Some((claim(pid, system)?, pid))).into_group_map();
         let mut newcomers = Vec::new();
         while let Some(parent) = parents.pop() {
-            let names = parent.serial.map(Claim::Serial).into_iter().chain([Claim::Pid(parent.id.pid)]);
+            let names =
+                parent.serial.map(Parentage::Serial).into_iter().chain([Parentage::Pid(parent.id.pid)]);
             let claimants = names.filter_map(|name| claims.get(&name)).flatten();
             let children = claimants.filter_map(|&pid| confirm(pid, parent, system)).collect_vec();
             for child in children {
@@ -65,10 +66,10 @@ impl Descendants {
     }
 }
 
-fn claim(pid: Pid, system: &dyn System) -> Option<Claim> {
+fn claim(pid: Pid, system: &dyn System) -> Option<Parentage> {
     match system.serials(pid) {
-        Some(serials) => Some(Claim::Serial(serials.parent)),
-        None => Some(Claim::Pid(system.stat(pid).ok()??.parent)),
+        Some(serials) => Some(Parentage::Serial(serials.parent)),
+        None => Some(Parentage::Pid(system.stat(pid).ok()??.parent)),
     }
 }
 

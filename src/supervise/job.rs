@@ -7,11 +7,12 @@ use anyhow::Result;
 use nix::sys::signal::Signal;
 
 use super::keeper::{Keeper, Wakeup};
+use super::roster::Roster;
 use crate::model::Process;
 use crate::plan::{Plan, Selection, Supervised};
 use crate::stop::signal::{Signaller, Wait};
 use crate::stop::{Ending, KILL_ALLOWANCE, Sweep, Timing};
-use crate::survey::{Extent, Surveyor};
+use crate::survey::{Extent, Request, Surveyor};
 use crate::verdict::{Server, State};
 
 /// A server under `wrap` is already being ended, on a schedule that takes this long.
@@ -25,16 +26,26 @@ const SWEEP_AFTER_INT: Duration = Duration::from_millis(5500);
 const DONE_AFTER_INT: Duration = Duration::from_secs(8);
 
 pub struct Job<'a> {
-    pub keeper: &'a mut Keeper,
-    pub selection: &'a Selection,
-    pub all: bool,
-    pub timing: Timing,
+    keeper: &'a mut Keeper,
+    selection: &'a Selection,
+    all: bool,
+    timing: Timing,
+    roster: Roster,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn new(keeper: &'a mut Keeper, selection: &'a Selection, all: bool, timing: Timing) -> Self {
+        Self { keeper, selection, all, timing, roster: Roster::new() }
+    }
+
     /// Returns when the cleanup timeout began: at the command's end, or when it was cancelled.
-    pub fn await_command(&mut self) -> Instant {
-        let wakeup = self.keeper.next(&[], None);
+    pub fn await_command(&mut self, surveyor: &mut Surveyor) -> Instant {
+        let wakeup = loop {
+            match self.keeper.next(&[], self.roster.next_look) {
+                Wakeup::Timeout => self.roster.look(self.keeper, surveyor),
+                wakeup => break wakeup,
+            }
+        };
         let (Timing { grace, timeout }, started) = (self.timing, Instant::now());
         if wakeup == Wakeup::Exited {
             return started;
@@ -57,10 +68,16 @@ impl Job<'_> {
         let latest = (started + timeout.saturating_sub(grace + KILL_ALLOWANCE)).max(now + grace.min(timeout));
         let system = surveyor.system.clone();
         let signaller = Signaller::new(system.as_ref())?;
-        let mut extent = if self.keeper.collect() { Extent::Requested } else { Extent::Again };
+        self.roster.inits.retain(|init| system.is_alive(*init));
+        let had_docker_client = !self.roster.inits.is_empty();
+        let mut extent =
+            if self.keeper.collect() || had_docker_client { Extent::Requested } else { Extent::Again };
         loop {
             let looked_at = Instant::now();
-            let left = self.keeper.look_below(surveyor, extent, None)?;
+            let mut left = self
+                .keeper
+                .look_below(surveyor, Request { extent, had_docker_client, ..Request::default() })?;
+            left.add_containers(&self.roster.inits);
             let has_wrap = left.servers.iter().any(|server| is_wrapped(server));
             let until = latest.min(now + if has_wrap { grace.max(WRAP_ALLOWANCE) } else { grace });
             let awaited = self.awaited(&left);

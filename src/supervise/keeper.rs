@@ -5,9 +5,8 @@ use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use bstr::BString;
 use nix::sys::signal::Signal;
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::process::{WaitOptions, WaitStatus};
 
@@ -17,10 +16,10 @@ use super::link::{Link, Message};
 use super::received::Received;
 use super::signals::Signals;
 use crate::model::{Exit, Pid};
-use crate::os::{own_pid, process_group};
+use crate::os::{own_pid, poll, process_group};
 use crate::plan::Supervised;
 use crate::stop::signal::forward_to_child;
-use crate::survey::{Extent, Extras, Request, Surveyor};
+use crate::survey::{Extras, Request, Surveyor};
 use crate::verdict::Verdicts;
 
 /// How long output may block once the keeper has been told to go.
@@ -57,16 +56,11 @@ impl Keeper {
         Self { child, status, front, signals, lineage, pending, interrupted_at, was_told_to_go: false }
     }
 
-    pub fn look_below(
-        &self,
-        surveyor: &mut Surveyor,
-        extent: Extent,
-        own_client: Option<Vec<BString>>,
-    ) -> Result<Supervised> {
+    pub fn look_below(&self, surveyor: &mut Surveyor, request: Request) -> Result<Supervised> {
         let descendants = self.lineage.descendants();
         let trees = descendants.iter().map(|id| id.pid).chain([own_pid()]).collect();
         let extras = Extras { environments: true, ..Extras::default() };
-        let snapshot = surveyor.look(&Request { extent, trees, extras, own_client, ..Request::default() })?;
+        let snapshot = surveyor.look(&Request { trees, extras, ..request })?;
         Supervised::new(Verdicts::new(snapshot), self.lineage.terminal, &descendants)
             .context("this process cannot see itself")
     }
@@ -171,8 +165,7 @@ impl Keeper {
         let sources =
             self.front.as_fd().into_iter().chain([self.signals.as_fd()]).chain(self.lineage.forks());
         polled.extend(sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
-        let _ =
-            rustix::event::poll(&mut polled, span.and_then(|span| Timespec::try_from(span).ok()).as_ref());
+        poll(&mut polled, span);
         polled[..watched.len()].iter().any(|polled| !polled.revents().is_empty())
     }
 

@@ -13,6 +13,7 @@ mod keeper;
 mod lineage;
 mod link;
 mod received;
+mod roster;
 #[cfg(target_os = "linux")]
 mod signalfd;
 mod signals;

@@ -61,7 +61,7 @@ impl Loader {
     }
 
     fn find(
-        &mut self,
+        &self,
         reader: &Arc<Reader>,
         sightings: &Sightings,
         declarations: &mut Declarations,
@@ -76,14 +76,13 @@ impl Loader {
         if !self.sources.disabled {
             searches.extend(searches_for(sightings, reader));
         }
-        let mut found = Vec::new();
-        for answer in reader.each(searches, |reader, search| (search.place(), search.run(&reader.rules))) {
+        let (mut found, searches) = (Vec::new(), searches.into_iter().map(Arc::new).collect_vec());
+        let answers = reader.each(searches.clone(), |reader, search| search.run(&reader.rules));
+        for (search, answer) in searches.iter().zip(answers) {
             match answer {
-                Some((place, origins)) if origins.is_empty() => declarations.absent.extend(place),
-                Some((_, origins)) => found.extend(origins),
-                None => self
-                    .warnings
-                    .push("a folder that may hold hosts' configs did not answer in time".to_owned()),
+                Some(origins) if origins.is_empty() => declarations.absent.extend(search.place()),
+                Some(origins) => found.extend(origins),
+                None => found.push(search.unanswered()),
             }
         }
         merged(found).into_iter().map(Arc::new).collect()

@@ -9,8 +9,9 @@ use itertools::Itertools;
 
 use super::census::Reader;
 use super::engines::{Monitor, Presence, RunClient, guests_of};
+use super::gather::gather;
 use crate::argv;
-use crate::engines::{self, Claim, Question, Testimony};
+use crate::engines::{self, Claim, Testimony, Wanted};
 use crate::model::text::basename;
 use crate::model::{
     Clock, Container, End, Engine, EngineKind, Handle, Pid, ProcessId, Socket, Uid, Whereabouts, marker,
@@ -18,6 +19,8 @@ use crate::model::{
 
 /// An engine on another machine has a clock of its own.
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
+/// Beyond its patience, after which a call that has started gives up by itself.
+const SPAWN_ALLOWANCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Fleet {
@@ -51,38 +54,31 @@ pub fn muster(presence: &Presence, patience: Duration, reader: &Reader) -> Fleet
 }
 
 fn ask_all(monitors: &[Monitor], claimants: &[&RunClient], patience: Duration, reader: &Reader) -> Answers {
-    let mut questions: HashMap<&Arc<Engine>, Question> = HashMap::new();
+    let mut wishes: HashMap<&Arc<Engine>, Wanted> = HashMap::new();
     for monitor in monitors {
         for engine in &monitor.engines {
-            let question = questions.entry(engine).or_default();
-            question.references.push(monitor.container.as_str().to_owned());
-            question.wants_commands = true;
+            let wanted = wishes.entry(engine).or_default();
+            wanted.references.push(monitor.container.as_str().to_owned());
+            wanted.commands = true;
         }
     }
     for (client, engine) in claimants.iter().filter_map(|client| Some((client, client.engine.as_ref()?))) {
-        let question = questions.entry(engine).or_default();
+        let wanted = wishes.entry(engine).or_default();
         match &client.claim {
-            Some(Claim::Token(_)) => question.wants_wrapped = true,
-            Some(Claim::Name(name)) => question.references.push(name.clone()),
-            _ => question.references.extend(client.recorded_id.iter().map(|id| id.as_str().to_owned())),
+            Some(Claim::Token(_)) => wanted.wrapped = true,
+            Some(Claim::Name(name)) => wanted.references.push(name.clone()),
+            _ => wanted.references.extend(client.recorded_id.iter().map(|id| id.as_str().to_owned())),
         }
     }
-    // At the same time, so that one that hangs takes nothing from the others.
-    std::thread::scope(|scope| {
-        let mut threads = Vec::new();
-        for (&engine, question) in &questions {
-            let ask = || engines::ask(engine, question, patience, &reader.rules);
-            threads.push((engine, std::thread::Builder::new().spawn_scoped(scope, ask)));
-        }
-        let answered = threads.into_iter().map(|(engine, thread)| {
-            let answer = thread.ok().and_then(|thread| thread.join().ok());
-            (
-                engine.clone(),
-                answer.unwrap_or_else(|| Err(anyhow::anyhow!("there is no thread to ask it on"))),
-            )
-        });
-        answered.collect()
-    })
+    // Side by side, so that one that hangs takes nothing from the others. Even its program may be on a dead mount.
+    let (engines, rules) = (wishes.keys().map(|&engine| engine.clone()).collect_vec(), reader.rules.clone());
+    let wishes = wishes.into_iter().map(|(engine, wanted)| (engine.clone(), wanted)).collect();
+    let answers = gather(&reader.crew, wishes, patience + SPAWN_ALLOWANCE, move |(engine, wanted)| {
+        engines::ask(engine, wanted, patience, &rules)
+    });
+    let or_fault =
+        |answer: Option<_>| answer.unwrap_or_else(|| Err(anyhow::anyhow!("it could not be started in time")));
+    engines.into_iter().zip(answers.into_iter().map(or_fault)).collect()
 }
 
 fn attachments(presence: &Presence, reader: &Reader) -> Attachments {

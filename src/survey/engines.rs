@@ -111,24 +111,26 @@ impl Presence {
         self.clients.push(RunClient { processes, launch, kind, user: one.user, engine, claim, recorded_id });
     }
 
-    /// Stands in for the client that `wrap` has started with our own settings, if that is gone.
+    /// The client that `wrap` has started has our own settings, and may be gone.
     pub fn add_own_client(&mut self, program: Program, reader: &Reader) {
         let claim = Claim::of(&program.launch);
         let Some(Sign::Client { kind, options }) = Sign::of(&program.argv.words, &program.launch) else {
             return;
         };
-        if self.clients.iter().any(|client| client.claim == claim) {
-            return;
-        }
         let own =
             std::env::vars_os().map(|(name, value)| (name.into_encoded_bytes(), value.into_encoded_bytes()));
         let named = program.argv.words.first().filter(|first| first.contains(&b'/'));
         let engine = Engine {
             program: named.and_then(|path| std::path::absolute(as_path(path)).ok()),
             variables: engine_variables(&Environ::from_pairs(own), reader),
+            is_ours: true,
             ..plain_engine(users::own_uid())
         };
         let (user, engine) = (engine.owner, Some(Arc::new(of_client(engine, kind, &options, &program))));
+        if let Some(running) = self.clients.iter_mut().find(|client| client.claim == claim) {
+            running.engine = engine;
+            return;
+        }
         let (processes, launch) = (Vec::new(), program.launch);
         self.clients.push(RunClient { processes, launch, kind, user, engine, claim, recorded_id: None });
     }
@@ -153,6 +155,7 @@ fn engine_for(pid: Pid, user: Uid, reader: &Reader) -> Option<Engine> {
     reader.may_inspect(user).then_some(())?;
     let (variables, program) =
         (engine_variables(&reader.system.environ(pid)?, reader), reader.system.exe(pid));
+    (!reader.system.is_confined(pid)).then_some(())?;
     if users::own_uid() != 0 {
         return Some(Engine { variables, program, ..plain_engine(user) });
     }
@@ -161,8 +164,8 @@ fn engine_for(pid: Pid, user: Uid, reader: &Reader) -> Option<Engine> {
 }
 
 fn plain_engine(owner: Uid) -> Engine {
-    let (program, options, variables, cwd, credentials) = Default::default();
-    Engine { kind: EngineKind::Docker, program, options, variables, cwd, owner, credentials }
+    let (program, options, variables, cwd, credentials, is_ours) = Default::default();
+    Engine { kind: EngineKind::Docker, program, options, variables, cwd, owner, credentials, is_ours }
 }
 
 fn engine_variables(environ: &Environ, reader: &Reader) -> Environ {

@@ -95,6 +95,7 @@ impl<'a> Look<'a> {
             kinds.extend(
                 programs.filter_map(|program| Sign::of(&program.argv.words, &program.launch)?.engine()),
             );
+            kinds.extend(self.request.had_docker_client.then_some(EngineKind::Docker));
             if kinds.is_empty() || self.request.extent == Extent::Again {
                 return Presence::default();
             }

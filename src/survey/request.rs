@@ -19,6 +19,8 @@ pub struct Request {
     pub extras: Extras,
     /// The command of a container's client that we have started. Its container is looked for even if it is gone.
     pub own_client: Option<Vec<BString>>,
+    /// Docker is asked even if no client is left in the `trees`.
+    pub had_docker_client: bool,
 }
 
 /// What is read only on request.

@@ -97,3 +97,14 @@ fn its_container_is_stopped_whether_or_not_the_client_still_runs() {
     mac.exit(client);
     assert_eq!(stopped(&[]), [id.as_str()]);
 }
+
+#[test]
+fn a_client_in_a_sandbox_has_no_engine_asked() {
+    for is_sandboxed in [false, true] {
+        let (mac, lab) = (Mac::new(), Lab::new());
+        let docker = docker_desktop(&lab, &"ab".repeat(32));
+        let client = mac.start(LAUNCHD, &format!("{docker} run -i {} mcp/time", marker::label_option(TOKEN)));
+        mac.change(client, |task| task.is_sandboxed = is_sandboxed);
+        assert_eq!(surveyor(&mac).look(&Request::default()).unwrap().containers.is_empty(), is_sandboxed);
+    }
+}

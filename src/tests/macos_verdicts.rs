@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::macos_records::{LIES, distort};
 use super::{Lab, pids};
 use crate::config::{ConfigSources, OwnConfig};
-use crate::model::Pid;
+use crate::model::{Pid, marker};
 use crate::os::macos::Question;
 use crate::os::macos::layout::{PROC_PIDUNIQIDENTIFIERINFO, TSI_S_ESTABLISHED, TSI_S_LISTEN};
 use crate::os::macos::model::{Held, LAUNCHD, Mac, Tcp};
@@ -151,6 +151,10 @@ fn a_descendant_that_may_be_an_app_is_left() {
         ("worker", Some("unreadable"), |mac, pid| mac.change(pid, |task| task.threads.clear())),
         ("worker", Some("unreadable"), |mac, pid| mac.change(pid, |task| task.argc = 1000)),
         ("sudo worker", Some("unreadable"), |mac, pid| mac.change(pid, |task| task.uid += 1)),
+        ("xterm-like", Some("window"), |mac, pid| {
+            mac.change(pid, |task| task.variables = Some(b"DISPLAY=/tmp/org.xquartz:0\0".to_vec()));
+            mac.socket_pair((LAUNCHD, 6), (pid, 6), "/tmp/org.xquartz:0");
+        }),
         ("statsd", Some("shared_backend"), |mac, pid| {
             (0..2).for_each(|number| mac.open_device(pid, number, "/dev/null"));
             mac.hold(pid, 5, |handle| Held::Udp { handle, port: 8125 });
@@ -269,4 +273,13 @@ fn a_snapshot_that_the_portable_back_end_took_still_divides_time() {
             listed
         );
     }
+}
+
+#[test]
+fn a_name_from_wrap_spares_a_process_that_only_inherited_it() {
+    let mac = Mac::new();
+    let variables = format!("{}=billing\0{}=999:1:0\0", marker::NAME, marker::SUBJECT);
+    mac.change(orphan(&mac), |task| task.variables = Some(variables.into_bytes()));
+    let selected = |line| json(&mac, line)["servers"].as_array().unwrap().len();
+    assert_eq!(["list", "list --exclude billing", "list --server billing"].map(selected), [1, 0, 0]);
 }

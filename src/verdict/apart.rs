@@ -77,7 +77,11 @@ fn has_window(process: &Process, snapshot: &Snapshot) -> bool {
     process.ends().any(|end| match snapshot.wires.socket(end) {
         Some(Socket::Stream { dialled: Some(path), .. }) => {
             let name = path.rsplit_str("/").next().unwrap_or_default();
-            path.contains_str(".X11-unix/X") || name.starts_with(b"wayland-") || Some(name) == display
+            // XQuartz's DISPLAY is the path of its socket.
+            process.variable("DISPLAY") == Some(path.as_bstr())
+                || path.contains_str(".X11-unix/X")
+                || name.starts_with(b"wayland-")
+                || Some(name) == display
         }
         _ => false,
     })

@@ -179,7 +179,7 @@ impl Assembly<'_> {
                 || container
                     .as_ref()
                     .is_some_and(|container| container::holds_protected(container, snapshot)),
-            leaves_with: Vec::new(),
+            possible_clients: Vec::new(),
             top,
             leaf,
             chain,
@@ -212,7 +212,7 @@ impl Assembly<'_> {
             is_protected: self.is_protected(&chain, &names),
             host: None,
             container: None,
-            leaves_with: Vec::new(),
+            possible_clients: Vec::new(),
             chain,
             tree,
             walk,

@@ -9,8 +9,8 @@ use super::reason::{Apart, Hesitation, Proof, Reason};
 use super::wire::{self, Wire};
 use crate::argv;
 use crate::config::Rules;
-use crate::model::text::{flag_values, readable, split_value};
-use crate::model::{Container, Lasting, Launch, Process, Program, Status, any_matches};
+use crate::model::text::{basename, flag_values, readable, split_value};
+use crate::model::{Container, Lasting, Launch, Position, Process, Program, Status, any_matches};
 use crate::survey::Snapshot;
 
 /// The init of a container with no known client, under the command that made the container.
@@ -102,4 +102,36 @@ fn lasting_by_options(client: &Launch, rules: &Rules) -> Option<Lasting> {
         (client.has_switch('p', "publish") || client.has_switch('P', "publish-all"))
             .then_some(Lasting::PublishesPort)
     }
+}
+
+/// Why a process below a server is left for the sake of containers, its own or others.
+pub fn why_apart(process: &Process, snapshot: &Snapshot) -> Option<Apart> {
+    if !process.launch().is_container_client() {
+        // Rootless Podman's first client starts the network that all later containers share.
+        let parent = snapshot.parent(process).filter(|parent| parent.launch().is_container_client());
+        return parent.map(|_| Apart::EnginesHelper);
+    }
+    // With no known container it would get TERM, and pass that on.
+    let may_be_its_own = |container: &&Arc<Container>| {
+        container.client.is_empty()
+            && container.init().is_some_and(|init| init.start_ticks >= process.id().start_ticks)
+            && may_run(process, container)
+    };
+    let mut possible = snapshot.containers.iter().filter(may_be_its_own);
+    (process.container.is_none()
+        && (hesitation(process, snapshot).is_some()
+            || possible
+                .any(|container| is_used(container, snapshot) || holds_protected(container, snapshot))))
+    .then_some(Apart::UsedContainer)
+}
+
+pub fn image_name(reference: &str) -> String {
+    basename(&argv::program_name(Position::Image, reference)).to_owned()
+}
+
+/// Any of its words counts, in case an unknown option has hidden which is the image.
+pub fn may_run(client: &Process, container: &Container) -> bool {
+    let image = image_name(&container.image);
+    client.program.argv.words.iter().any(|word| image_name(&readable(word)) == image)
+        || container.command == client.program.argv.words
 }

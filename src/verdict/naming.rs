@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::host::Host;
 use super::profiles;
 use crate::hosts::Entry;
-use crate::model::marker::Marker;
+use crate::model::marker::{self, Marker};
 use crate::model::text::{self, has};
 use crate::model::{Position, Process};
 use crate::survey::Snapshot;
@@ -67,8 +67,8 @@ pub fn name(chain: &[Arc<Process>], holder: WireHolder<'_>, snapshot: &Snapshot)
         .chain(entries.iter().flat_map(|entry| entry.names()));
     let selectable = own.chain(&package).cloned().chain(program_names(chain, leaf, snapshot));
     let selectable = selectable.filter(|name| !name.is_empty()).unique().collect_vec();
-    let sparing =
-        selectable.iter().chain(fitting.iter().flat_map(|entry| entry.names())).unique().cloned().collect();
+    let sparing = selectable.iter().chain(fitting.iter().flat_map(|entry| entry.names())).cloned();
+    let sparing = sparing.chain(marker::doubtful_name(leaf)).unique().collect();
     let scopes = match wrap_scope {
         Some(scope) => vec![scope],
         None => profiles::of(chain, host, matches!(holder, WireHolder::Nobody), &entries, snapshot),

@@ -6,13 +6,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::container;
+use super::container::{self, image_name, may_run};
 use super::reason::{Hesitation, NoWire, Proof, Reason, State};
 use super::server::Server;
 use super::wire::{self, Wire};
-use crate::argv::program_name;
-use crate::model::text::{basename, readable};
-use crate::model::{Container, Direction, Lasting, Liveness, Position, Process, ProcessId};
+use crate::model::{Container, Direction, Lasting, Liveness, Process, ProcessId};
 use crate::survey::Snapshot;
 
 struct LooseClient<'a> {
@@ -55,15 +53,24 @@ pub fn settle(servers: &mut [Server], snapshot: &Snapshot) {
             clients.iter().filter(|client| may_run(client.process, copies[0].container)).collect_vec();
         for copy in &copies {
             let row = servers.iter().position(|server| server.id() == copy.init);
+            let is_reachable = row.is_some_and(|row| may_be_reached_otherwise(&servers[row].reason));
             if let Some(row) = row {
                 settle_container(row, copy, &copies, &clients, servers);
             }
-            let is_used = container::is_used(copy.container, snapshot)
+            let is_used = is_reachable
+                || container::is_used(copy.container, snapshot)
                 || container::holds_protected(copy.container, snapshot);
             if is_used && copy.stdin != Liveness::Live {
                 spare_clients_before(copy, &clients, servers);
             }
         }
+    }
+}
+
+fn may_be_reached_otherwise(reason: &Reason) -> bool {
+    match reason {
+        Reason::Doubted(_, hesitation) => *hesitation != Hesitation::OnlyALead,
+        _ => reason.state() == State::Service,
     }
 }
 
@@ -92,17 +99,6 @@ fn loose_client<'a>(
     Some(LooseClient { process, demand, row })
 }
 
-fn image_name(reference: &str) -> String {
-    basename(&program_name(Position::Image, reference)).to_owned()
-}
-
-/// Any of its words counts, in case an unknown option has hidden which is the image.
-fn may_run(client: &Process, container: &Container) -> bool {
-    let image = image_name(&container.image);
-    client.program.argv.words.iter().any(|word| image_name(&readable(word)) == image)
-        || container.command == client.program.argv.words
-}
-
 /// `copies` and `clients` are those of its image, oldest first.
 fn settle_container(
     row: usize,
@@ -125,11 +121,13 @@ fn settle_container(
         let in_use = clients.iter().filter(|client| client.demand != Demand::Nothing).count();
         server.reason =
             if in_use >= copies.len() { Reason::ClientMayRemain } else { Reason::StdinUnreadable(in_use) };
+    } else if server.reason == Reason::ContainerIsFed {
+        server.possible_clients = possible_clients(own, copies, clients);
     } else if matches!(server.state(), State::Orphaned | State::Suspect) {
         let has_unaccounted = oldest_unaccounted(copies, clients)
             .is_some_and(|client| client.start_ticks <= own.init.start_ticks);
         if server.state() == State::Orphaned && !has_unaccounted {
-            server.leaves_with = possible_owners(own.init, copies, clients);
+            server.possible_clients = possible_clients(own, copies, clients);
         }
         if has_unaccounted || older.iter().any(|client| client.demand == Demand::Draining) {
             server.reason = Reason::ClientMayRemain;
@@ -155,25 +153,25 @@ fn oldest_unaccounted(copies: &[&LooseContainer<'_>], clients: &[&LooseClient<'_
 }
 
 /// The clients of which one has to be this container's. Empty if it may have had none.
-fn possible_owners(
-    init: ProcessId,
+fn possible_clients(
+    own: &LooseContainer<'_>,
     copies: &[&LooseContainer<'_>],
     clients: &[&LooseClient<'_>],
 ) -> Vec<ProcessId> {
-    let mut unfed = clients
+    let mut alike = clients
         .iter()
-        .filter(|client| client.demand != Demand::Feeding)
+        .filter(|client| (client.demand == Demand::Feeding) == (own.stdin == Liveness::Live))
         .map(|client| client.process.id())
         .peekable();
     let (mut waiting, mut served, mut has_seen_client, mut owners) = (Vec::new(), 0, false, Vec::new());
-    for copy in copies.iter().filter(|copy| copy.stdin == Liveness::Dead) {
-        waiting.extend(unfed.peeking_take_while(|client| client.start_ticks <= copy.init.start_ticks));
+    for copy in copies.iter().filter(|copy| copy.stdin == own.stdin) {
+        waiting.extend(alike.peeking_take_while(|client| client.start_ticks <= copy.init.start_ticks));
         if waiting.is_empty() && has_seen_client {
             // More containers than clients, and any of them may be the odd one.
             return Vec::new();
         }
         has_seen_client |= !waiting.is_empty();
-        if copy.init == init {
+        if copy.init == own.init {
             owners.clone_from(&waiting);
         }
         served += 1;

@@ -111,6 +111,8 @@ pub enum Apart {
     UsersCommand,
     // The client of a container that may serve others.
     UsedContainer,
+    // A container's client has started it, perhaps for other containers too.
+    EnginesHelper,
 }
 
 impl Apart {

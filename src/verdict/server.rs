@@ -57,8 +57,8 @@ pub struct Server {
     pub is_protected: bool,
     /// Its processes are among the tree's members. With no proven client, its init is the whole chain.
     pub container: Option<Arc<Container>>,
-    /// For a container that nothing ties: one of these clients is its own, and nothing else keeps it.
-    pub leaves_with: Vec<ProcessId>,
+    /// For a container that nothing ties: one of these clients is its own. Unless it is active, nothing else keeps it.
+    pub possible_clients: Vec<ProcessId>,
 }
 
 impl Server {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::apart;
 use super::attachment::Bonds;
+use super::container;
 use super::reason::Apart;
 use crate::evidence::runs_commands;
 use crate::model::{Direction, End, Liveness, Pid, Process, ProcessId};
@@ -173,7 +174,8 @@ impl TreeWalk {
         if self.spared.contains(&process.id()) {
             return Some(Apart::SparedBefore);
         }
-        apart::as_the_users(process, self.terminal, bonds, snapshot).or_else(|| match above {
+        let by_nature = apart::as_the_users(process, self.terminal, bonds, snapshot);
+        by_nature.or_else(|| container::why_apart(process, snapshot)).or_else(|| match above {
             Standing::OutsideServers => None,
             Standing::BelowRunner { input } if !input.is_some_and(|input| process.holds(input)) => {
                 Some(Apart::UsersCommand)

@@ -17,7 +17,8 @@ macro_rules! on_both {
                 scene(|stage| play(stage, ""));
             }
 
-            #[cfg(feature = "portable")]
+            // On macOS sysinfo misreads the titles that these scenes have.
+            #[cfg(all(feature = "portable", target_os = "linux"))]
             #[test]
             fn portable() {
                 scene(|stage| {

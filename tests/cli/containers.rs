@@ -1,47 +1,12 @@
-//! Containers under a stand-in engine, which can fail in every way. tests/engines has the real ones.
+//! Containers under a stand-in engine. tests/engines has the real ones.
 
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::engine::{Docker, Local, description};
+use crate::engine::{Docker, description, ending, leak, named_client, remote_leak, states};
 use crate::support::isolation::Isolation;
-use crate::support::{Habit, HangUp, Proc, Stage, await_tick_after, host, piped};
+use crate::support::*;
 use crate::{scene, scene_with};
-
-const WARNING: &str = "docker did not describe its containers, so they are left alone:";
-
-/// A container in sight whose client was killed, and which the engine can stop.
-fn leak(s: &Stage) -> (Docker, Local) {
-    let (docker, leaked) = (Docker::new(), s.container("mcp/time", HangUp::Input));
-    docker.knows(&[&leaked.description]);
-    docker.set("stop", &ending(s, &[&leaked.init]));
-    (docker, leaked)
-}
-
-/// Like an engine, it returns when they are gone.
-fn ending(s: &Stage, procs: &[&Proc]) -> String {
-    let end = |pid| format!("kill -9 {pid}; while kill -0 {pid} 2>/dev/null; do sleep 0.01; done\n");
-    procs.iter().map(|proc| end(s.pid(proc))).collect()
-}
-
-/// A dead host's client, whose engine is on another machine.
-fn remote_leak(s: &Stage, client: &Proc, name: &str) -> (Docker, String) {
-    let (docker, id) = (Docker::new(), "ab".repeat(32));
-    s.orphan(&[client]);
-    docker.knows(&[&description(&id, name, "mcp/time", 1)]);
-    docker.set("stop", &format!("kill -9 {}", s.pid(client)));
-    (docker, id)
-}
-
-fn named_client() -> Proc {
-    piped("docker run -i --rm --name clock mcp/time").habit(Habit::IgnoresTerm)
-}
-
-fn states(docker: &Docker, s: &Stage) -> Vec<Value> {
-    let list = docker.run(s, "list --json").exited(0).document("list");
-    let mut rows = list["servers"].as_array().unwrap().clone();
-    rows.sort_by_key(|row| row["pid"].as_i64());
-    rows.iter().map(|row| row["state"].clone()).collect()
-}
 
 #[test]
 fn no_engine_is_asked_with_no_container_in_sight() {
@@ -75,91 +40,6 @@ fn one_call_describes_all_and_one_stops_the_leaked_by_their_full_ids() {
         assert_eq!(docker.stops(), [format!("-t 3 -- {}", planned.join(" "))]);
         assert!(planned.contains(&first.id.as_str()) && planned.contains(&second.id.as_str()));
         s.assert_ended(&[&first.init, &second.init]);
-    });
-}
-
-#[test]
-fn an_engine_that_fails_gives_one_warning_and_its_containers_are_spared() {
-    scene_with(Isolation::Namespace, |s| {
-        let (docker, leaked) = leak(s);
-        s.container("mcp/git", HangUp::Input);
-        let changed = |change: fn(&mut Value)| {
-            let mut description = leaked.description.clone();
-            change(&mut description);
-            format!("echo '[{description}]'")
-        };
-        let nonsense = "its answer is not what `inspect` prints";
-        for (answer, cause) in [
-            ("exec sleep 600".to_owned(), "no answer within 1s"),
-            (
-                "echo 'permission denied on the socket' >&2; exit 1".to_owned(),
-                "permission denied on the socket",
-            ),
-            ("echo '[]'; echo 'no daemon' >&2; exit 1".to_owned(), "no daemon"),
-            ("echo '<html>hunter2'".to_owned(), nonsense),
-            (changed(|one| one["Id"] = "--all".into()), nonsense),
-            (changed(|one| one["Config"]["Tty"] = "hunter2".into()), nonsense),
-            (changed(|one| _ = one["HostConfig"].take()), nonsense),
-        ] {
-            docker.set("inspect", &answer);
-            let patience = if cause.starts_with("no answer") { "2s" } else { "200s" };
-            let output = docker.run(s, &format!("sweep --grace 0 --cleanup-timeout {patience}")).exited(0);
-            assert_eq!(output.err.matches("did not describe").count(), 1, "{output:?}");
-            output.says(&format!("{WARNING} {cause}")).never_says("hunter2");
-        }
-        docker.set("inspect", "exec cat /dev/zero");
-        docker.run(s, "sweep --cleanup-timeout 200s").exited(0).says("over the limit of 64 MiB");
-        assert_eq!(docker.stops(), [""; 0]);
-        std::fs::remove_file(docker.path("docker")).unwrap();
-        docker.run(s, "sweep").exited(0).says(&format!("{WARNING} it is not on PATH"));
-    });
-}
-
-#[test]
-fn the_client_of_a_silent_engine_is_a_suspect() {
-    scene(|s| {
-        let client = named_client();
-        let (docker, _) = remote_leak(s, &client, "clock");
-        docker.set("inspect", "echo 'no daemon' >&2; exit 1");
-        assert_eq!(states(&docker, s), ["suspect"]);
-        docker.run(s, "sweep").exited(0).says(WARNING);
-        assert_eq!(s.read_note(&client, "term"), None);
-    });
-}
-
-#[test]
-fn an_engine_that_names_another_process_as_the_init_is_not_believed() {
-    scene_with(Isolation::Namespace, |s| {
-        let (docker, mut leaked) = leak(s);
-        let other = piped("sleep 600").hung_up(HangUp::Both);
-        s.start(&other);
-        leaked.description["State"]["Pid"] = s.pid(&other).into();
-        docker.knows(&[&leaked.description]);
-        docker.run(s, "sweep").exited(0);
-        assert_eq!(docker.stops(), [""; 0]);
-    });
-}
-
-#[test]
-fn a_failed_stop_is_exit_1_and_the_init_is_never_signalled() {
-    scene_with(Isolation::Namespace, |s| {
-        let (docker, leaked) = leak(s);
-        for (stop, cause) in [
-            ("echo 'cannot stop it' >&2; exit 1", "cannot stop it".into()),
-            ("exit 0", Value::Null),
-            ("exec sleep 600", "it had not answered by the end".into()),
-        ] {
-            docker.set("stop", stop);
-            let report =
-                docker.run(s, "sweep --json --grace 0 --cleanup-timeout 6s").exited(1).document("sweep");
-            let stop = &report["containers"][0];
-            assert_eq!(
-                [&stop["id"], &stop["outcome"], &stop["complaint"], &report["complete"]],
-                [&json!(leaked.id), &json!("survived"), &cause, &json!(false)]
-            );
-        }
-        docker.set("image", "chmod 777 ../docker");
-        docker.run(s, "sweep").exited(1).says("denied");
     });
 }
 
@@ -252,40 +132,119 @@ fn a_name_ties_nothing_if_its_container_is_older_or_of_another_image() {
 }
 
 #[test]
-fn a_name_is_never_a_flag_and_passes_no_shell() {
+fn an_entry_declares_only_a_container_that_it_could_have_made() {
+    scene_with(Isolation::Namespace, |s| {
+        let (docker, leaked) = (Docker::new(), s.container("myapp", HangUp::Input));
+        let (own, other) = (s.home.display().to_string(), "/srv/other");
+        let bind = |source: &str| json!({"Binds": [format!("{source}:/app")], "Source": source});
+        let mount =
+            |source: &str| json!({"Mounts": [{"Source": source, "Target": "/app"}], "Source": source});
+        for (options, settings, is_declared) in [
+            ("", json!({}), true),
+            ("", json!({"Env": ["MODE=worker"]}), false),
+            ("-e MODE", json!({"Env": ["MODE=worker"]}), true),
+            ("-e MODE=mcp", json!({"Env": ["MODE=worker"]}), false),
+            ("--env-file .env", json!({"Env": ["MODE=worker"]}), false),
+            ("", bind(other), false),
+            ("-v /srv/other:/app", bind(other), true),
+            ("-v .:/app", bind(&own), true),
+            ("-v .:/app", bind(other), false),
+            ("-v ${workspaceFolder}:/app", bind(other), false),
+            ("--mount type=bind,src=/srv/other,dst=/app", mount(other), true),
+            ("--mount type=bind,src=/srv/other,dst=/app", mount(&own), false),
+        ] {
+            let args = words(&format!("run -i {options} myapp"));
+            s.file(
+                ".mcp.json",
+                json!({"mcpServers": {"app": {"command": "docker", "args": args}}}).to_string(),
+            );
+            let mut description = leaked.description.clone();
+            description["Config"]["Env"] = settings["Env"].clone();
+            for field in ["Binds", "Mounts"] {
+                description["HostConfig"][field] = settings[field].clone();
+            }
+            description["Mounts"] = json!([{"Source": settings["Source"].as_str().unwrap_or("")}]);
+            docker.knows(&[&description]);
+            let expected = Vec::from_iter(is_declared.then_some(json!("orphaned")));
+            assert_eq!(states(&docker, s), expected, "{options} and {settings}");
+        }
+    });
+}
+
+#[test]
+fn what_a_client_has_started_is_left_to_its_engine() {
+    scene(|s| {
+        let client = piped("podman run -i --network shared mcp/time").above(&[&process("slirp4netns")]);
+        s.orphan(&[&client]);
+        s.run("sweep --include-suspect --yes").exited(0).says("engine has started it");
+        s.assert_ended_alone(&[&client]);
+    });
+}
+
+#[test]
+fn a_helpers_container_that_may_serve_others_outlasts_a_sweep_and_a_wrap() {
     scene_with(Isolation::Namespace, |s| {
         let docker = Docker::new();
-        docker.knows(&[]);
-        let clients = ["--name=--help", "--name 'a;touch $HOME/x'"];
-        let clients = clients.map(|name| piped(&format!("docker run -i {name} mcp/time")));
-        s.start(&host("claude", &clients.each_ref()));
-        docker.run(s, "list").exited(0);
-        assert_eq!(docker.calls(), ["0 unset container inspect -- a;touch $HOME/x"]);
+        for (name, is_wrapped) in [("", false), ("--name db", false), ("", true), ("--name db", true)] {
+            let helper = process(&format!("docker run {name} -p 5432:5432 postgres"));
+            let server = process("mcp-server-git").above(&[&helper]);
+            let wrap = s.supervisor("wrap --linger 0", &server).env("PATH", docker.on_path());
+            let wire = s.start(&if is_wrapped { wrap.clone() } else { server.clone().wire(Wire::Pipes) });
+            let mut database = description(&"ab".repeat(32), "db", "postgres", 1);
+            database["HostConfig"]["PublishAllPorts"] = true.into();
+            database["ExecIDs"] = json!(["1"]);
+            docker.knows(&[&database]);
+            drop(wire);
+            if is_wrapped {
+                s.await_exit(&wrap);
+            } else {
+                docker.run(s, "sweep").exited(0).says("its container may serve others");
+            }
+            s.assert_ended_alone(&[&server]);
+            s.kill(&helper);
+        }
+        assert_eq!(docker.stops(), [""; 0]);
     });
 }
 
 #[test]
-fn root_asks_a_users_engine_as_that_user() {
-    scene_with(Isolation::Root, |s| {
-        let client = named_client().env("DOCKER_HOST", "unix:///nowhere").owned_by(4242);
-        let (docker, _) = remote_leak(s, &client, "clock");
+fn a_client_gets_no_term_while_a_container_that_may_be_its_own_is_a_service() {
+    scene_with(Isolation::Namespace, |s| {
+        let docker = Docker::new();
+        s.orphan(&[&piped("docker run -i --env-file http.env mcp/time")]);
+        let init = process("/app/main serve").env("MCP_TRANSPORT", "http");
+        docker.knows(&[&s.container_with("mcp/time", HangUp::Input, init).description]);
+        assert_eq!(states(&docker, s), ["suspect", "service"]);
         docker.run(s, "sweep").exited(0);
-        s.assert_ended(&[&client]);
-        assert_eq!(docker.stops().len(), 1);
-        assert!(docker.calls().iter().all(|call| call.starts_with("4242 unix:///nowhere ")));
     });
 }
 
 #[test]
-fn root_runs_no_program_that_another_user_could_replace() {
-    scene_with(Isolation::Root, |s| {
-        let (docker, _) = leak(s);
-        let refusal = format!("{WARNING} another user could replace");
-        docker.chmod("", 0o777);
-        docker.run(s, "sweep").exited(0).says(&refusal);
-        docker.chmod("", 0o755);
-        std::os::unix::fs::chown(docker.path("docker"), Some(4242), None).unwrap();
-        docker.run(s, "sweep").exited(0).says(&refusal);
-        assert_eq!(docker.calls(), [""; 0]);
+fn run_stops_the_container_of_a_client_that_its_job_has_killed_and_no_other() {
+    scene_with(Isolation::Namespace, |s| {
+        let (docker, stranger) = (Docker::new(), s.container("mcp/time", HangUp::Input));
+        await_tick_after(s.pid(&stranger.init));
+        let client = piped("docker run -i --rm mcp/time");
+        let job = process("pytest").above(&[&client]).habit(Habit::ExitsOnCue(0)).habit(Habit::IgnoresTerm);
+        let run =
+            s.supervisor("run --check --grace 0 --cleanup-timeout 200", &job).env("PATH", docker.on_path());
+        docker.knows(&[&stranger.description]);
+        let _wire = s.start(&run);
+        let own = s.container("mcp/time", HangUp::Nothing);
+        docker.knows(&[&stranger.description, &own.description]);
+        docker.set("stop", &ending(s, &[&own.init]));
+        docker.set("inspect", &format!("cat answer; case $* in *{}*) : >seen ;; esac", own.id));
+        until("the container has been asked about", || docker.path("state/seen").exists().then_some(()));
+        // The keeper passes a signal on only when that look is over.
+        signal(s.pid(&run), Signal::SIGTERM);
+        s.await_note(&job, "term");
+
+        s.kill(&client);
+        drop(own.wire);
+        signal(s.pid(&job), Signal::SIGUSR1);
+
+        assert_eq!(s.await_exit(&run), 3);
+        s.assert_ended_alone(&[&job, &own.init]);
+        assert_eq!(docker.stops(), [format!("-t 0 -- {}", own.id)]);
     });
 }

@@ -1,13 +1,14 @@
 //! A stand-in for `docker`: a script that writes down its calls, and answers as a test says.
 
 use std::fs::Permissions;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use crate::support::stage::Output;
-use crate::support::{HangUp, Proc, Stage, daemon, piped};
+use crate::support::{Group, Habit, HangUp, Proc, Stage, piped, process};
 
 const SCRIPT: &str = r#"#!/bin/sh
 PATH=/usr/bin:/bin
@@ -44,16 +45,22 @@ pub struct Local {
     pub id: String,
     pub init: Proc,
     pub description: Value,
+    /// The engine's ends of its stdio.
+    pub wire: Vec<OwnedFd>,
 }
 
 impl Stage {
     /// `HangUp::Input` is what the engine does once the client has gone.
     pub fn container(&self, image: &str, stdin: HangUp) -> Local {
-        let init = piped("/app/main serve").hung_up(stdin);
+        self.container_with(image, stdin, process("/app/main serve"))
+    }
+
+    pub fn container_with(&self, image: &str, stdin: HangUp, init: Proc) -> Local {
         let id = format!("{:064x}", init.id);
-        self.start(&daemon(&format!("containerd-shim-runc-v2 -namespace moby -id {id}")).above(&[&init]));
+        let shim = piped(&format!("containerd-shim-runc-v2 -namespace moby -id {id}")).group(Group::Session);
+        let wire = self.start(&shim.hung_up(stdin).above(&[&init]));
         let description = description(&id, &format!("box{}", init.id), image, self.pid(&init));
-        Local { id, init, description }
+        Local { id, init, description, wire }
     }
 }
 
@@ -79,7 +86,8 @@ impl Docker {
 
     /// `inspect`, `image` and `stop` hold shell commands, and `running` what `ps` prints.
     pub fn set(&self, name: &str, content: &str) {
-        std::fs::write(self.path("state").join(name), content).unwrap();
+        std::fs::write(self.path("state/draft"), content).unwrap();
+        std::fs::rename(self.path("state/draft"), self.path("state").join(name)).unwrap();
     }
 
     pub fn knows(&self, descriptions: &[&Value]) {
@@ -96,8 +104,47 @@ impl Docker {
         self.calls().iter().filter_map(|call| Some(call.split_once(" stop ")?.1.to_owned())).collect()
     }
 
+    /// A PATH that has this one first.
+    pub fn on_path(&self) -> String {
+        format!("{}:{}", self.folder.path().display(), std::env::var("PATH").unwrap())
+    }
+
     /// Runs mcpreap with this one alone on PATH.
     pub fn run(&self, s: &Stage, line: &str) -> Output {
         s.command(line).env("PATH", self.folder.path()).output().unwrap().into()
     }
+}
+
+/// A container in sight whose client was killed, and which the engine can stop.
+pub fn leak(s: &Stage) -> (Docker, Local) {
+    let (docker, leaked) = (Docker::new(), s.container("mcp/time", HangUp::Input));
+    docker.knows(&[&leaked.description]);
+    docker.set("stop", &ending(s, &[&leaked.init]));
+    (docker, leaked)
+}
+
+/// Like an engine, it returns when they are gone.
+pub fn ending(s: &Stage, procs: &[&Proc]) -> String {
+    let end = |pid| format!("kill -9 {pid}; while kill -0 {pid} 2>/dev/null; do sleep 0.01; done\n");
+    procs.iter().map(|proc| end(s.pid(proc))).collect()
+}
+
+/// A dead host's client, whose engine is on another machine.
+pub fn remote_leak(s: &Stage, client: &Proc, name: &str) -> (Docker, String) {
+    let (docker, id) = (Docker::new(), "ab".repeat(32));
+    s.orphan(&[client]);
+    docker.knows(&[&description(&id, name, "mcp/time", 1)]);
+    docker.set("stop", &format!("kill -9 {}", s.pid(client)));
+    (docker, id)
+}
+
+pub fn named_client() -> Proc {
+    piped("docker run -i --rm --name clock mcp/time").habit(Habit::IgnoresTerm)
+}
+
+pub fn states(docker: &Docker, s: &Stage) -> Vec<Value> {
+    let list = docker.run(s, "list --json").exited(0).document("list");
+    let mut rows = list["servers"].as_array().unwrap().clone();
+    rows.sort_by_key(|row| row["pid"].as_i64());
+    rows.iter().map(|row| row["state"].clone()).collect()
 }

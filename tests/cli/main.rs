@@ -11,6 +11,7 @@ mod config_faults;
 mod containers;
 mod documents;
 mod engine;
+mod engine_faults;
 mod faults;
 mod harness;
 mod host_configs;

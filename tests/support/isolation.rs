@@ -107,7 +107,7 @@ pub fn be_init_if_asked() {
     };
     // A namespace ends with its init. A subreaper ends its own children, and so adopts theirs.
     let own = std::process::id().cast_signed();
-    while std::process::id() != 1 {
+    while cfg!(target_os = "linux") && std::process::id() != 1 {
         let children = super::living()
             .into_iter()
             .filter(|&pid| super::vitals(pid).is_some_and(|vitals| vitals.parent == own));

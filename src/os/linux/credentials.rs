@@ -1,4 +1,4 @@
-//! The user and groups that a process runs as.
+//! The user and groups that a process runs as, and whether it has given any of their rights up.
 
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -14,6 +14,23 @@ pub fn read(proc: &ProcDir, pid: Pid) -> Option<Credentials> {
     (!Mode::from_raw_mode(program.st_mode).intersects(Mode::SUID | Mode::SGID)).then_some(credentials)
 }
 
+pub fn is_confined(proc: &ProcDir, pid: Pid) -> bool {
+    let both = proc.read(&format!("{pid}/status")).ok().zip(proc.read("self/status").ok());
+    both.is_none_or(|(theirs, ours)| has_fewer_rights(&theirs, &ours))
+}
+
+/// Landlock does not show, but needs NoNewPrivs. A field that a kernel lacks is the same for both.
+fn has_fewer_rights(theirs: &[u8], ours: &[u8]) -> bool {
+    let field = |status: &[u8], label: &str| {
+        let value = status.lines().find_map(|line| line.strip_prefix(label.as_bytes()));
+        value.and_then(|value| u64::from_str_radix(value.to_str().ok()?.trim(), 16).ok()).unwrap_or(0)
+    };
+    ["NoNewPrivs:", "Seccomp:", "Seccomp_filters:"]
+        .iter()
+        .any(|label| field(theirs, label) > field(ours, label))
+        || field(ours, "CapBnd:") & !field(theirs, "CapBnd:") != 0
+}
+
 fn parse(status: &[u8]) -> Option<Credentials> {
     let numbers = |label: &str| -> Option<Vec<u32>> {
         let values = status.lines().find_map(|line| line.strip_prefix(label.as_bytes()))?.to_str().ok()?;
@@ -26,6 +43,14 @@ fn parse(status: &[u8]) -> Option<Credentials> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_limit_that_we_lack_counts_as_a_sandbox() {
+        let ours = "CapBnd:\t0f\nNoNewPrivs:\t0\nSeccomp:\t2\nSeccomp_filters:\t1\n";
+        let is_confined = |from, to| has_fewer_rights(ours.replace(from, to).as_bytes(), ours.as_bytes());
+        assert!(!is_confined("0f", "ff") && !is_confined("\t2", "\t0"));
+        assert!(is_confined("0f", "f7") && is_confined("\t0\n", "\t1\n") && is_confined("\t1\n", "\t2\n"));
+    }
 
     #[test]
     fn a_process_with_two_users_has_no_credentials() {

@@ -217,6 +217,10 @@ impl System for Procfs {
         credentials::read(&self.proc, pid)
     }
 
+    fn is_confined(&self, pid: Pid) -> bool {
+        credentials::is_confined(&self.proc, pid)
+    }
+
     fn cgroups(&self, pid: Pid) -> Vec<Cgroup> {
         let table = self.proc.read(&format!("{pid}/cgroup")).unwrap_or_default();
         table.lines().filter_map(parse_cgroup).collect()

@@ -25,6 +25,19 @@ pub struct Strings {
     pub environ: Option<Environ>,
 }
 
+impl Strings {
+    /// A framework build of Python starts again from a bundle, and keeps the path that finds its venv in a variable.
+    pub fn words_as_given(mut self) -> Vec<BString> {
+        let launcher = self.environ.as_ref().and_then(|environ| environ.get("__PYVENV_LAUNCHER__"));
+        if let Some((first, launcher)) = self.words.first_mut().zip(launcher)
+            && first.ends_with(b"/Python.app/Contents/MacOS/Python")
+        {
+            *first = launcher.to_owned();
+        }
+        self.words
+    }
+}
+
 pub fn read(kernel: &dyn Kernel, pid: Pid) -> Option<Strings> {
     split(&kernel.whole(Question::Sysctl(&[CTL_KERN, KERN_PROCARGS2, pid])).ok()?)
 }
@@ -140,6 +153,17 @@ mod tests {
         let strings = split(&procargs(4, "/bin/node", b"my title\0--last\0", Some(VARIABLES))).unwrap();
         assert_eq!(words(&strings), ["my title", "--last"]);
         assert_eq!(strings.environ.unwrap().get("TOKEN").unwrap(), "secret");
+    }
+
+    #[test]
+    fn a_framework_python_is_the_one_in_its_venv() {
+        let first = |argv: &str| {
+            let record =
+                procargs(2, "/x", argv.as_bytes(), Some(b"__PYVENV_LAUNCHER__=/app/.venv/bin/python\0"));
+            split(&record).unwrap().words_as_given().remove(0)
+        };
+        assert_eq!(first("/opt/Python.app/Contents/MacOS/Python\0a.py\0"), "/app/.venv/bin/python");
+        assert_eq!(first("node\0a.js\0"), "node");
     }
 
     #[test]

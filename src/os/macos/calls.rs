@@ -48,6 +48,15 @@ impl Kernel for Xnu {
     fn session(&self, pid: Pid) -> Result<Pid, Errno> {
         nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(pid))).map(nix::unistd::Pid::as_raw)
     }
+
+    fn is_sandboxed(&self, pid: Pid) -> bool {
+        unsafe extern "C" {
+            /// libSystem exports it, and no public header declares it.
+            fn sandbox_check(pid: Pid, operation: *const libc::c_char, filter: c_int, ...) -> c_int;
+        }
+        // SAFETY: with no operation and no filter it reads nothing, and says whether there is any sandbox.
+        unsafe { sandbox_check(pid, std::ptr::null(), 0) != 0 }
+    }
 }
 
 fn usage(pid: Pid, buffer: &mut [u8]) -> Result<usize, Errno> {

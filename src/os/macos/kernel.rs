@@ -42,6 +42,8 @@ pub trait Kernel: Send + Sync {
     /// Returns how much of `buffer` was filled.
     fn ask(&self, question: Question<'_>, buffer: &mut [u8]) -> Result<usize, Errno>;
     fn session(&self, pid: Pid) -> Result<Pid, Errno>;
+    /// Also if it cannot tell.
+    fn is_sandboxed(&self, pid: Pid) -> bool;
 }
 
 impl dyn Kernel + '_ {

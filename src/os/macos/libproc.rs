@@ -68,9 +68,12 @@ impl Libproc {
         Duration::from_secs(ticks).checked_div(self.cpu_ticks_per_second?)
     }
 
+    /// A sandboxed app's own folder is left out: to look into it makes macOS ask the user for consent.
     fn cwd(&self, pid: Pid) -> Option<PathBuf> {
         let question = Question::Process { pid, flavor: PROC_PIDVNODEPATHINFO, argument: 0 };
-        absolute(&self.kernel.record::<FolderInfo>(question).ok()?.path)
+        let folder = absolute(&self.kernel.record::<FolderInfo>(question).ok()?.path)?;
+        let is_an_apps = folder.ancestors().any(|above| above.ends_with("Library/Containers"));
+        (!is_an_apps).then_some(folder)
     }
 
     /// A process whose command line cannot be read may be anything.
@@ -139,9 +142,10 @@ impl System for Libproc {
             self.kernel.session(pid).err()?;
             return (self.stat(pid).ok()??.run_state == RunState::Zombie).then(Glance::default);
         };
-        let is_executable = |title: &Path| title.file_name() == strings.executable.file_name();
+        let executable = strings.executable.clone();
+        let is_executable = |title: &Path| title.file_name() == executable.file_name();
         Some(Glance {
-            argv: Argv::new(strings.words, is_executable),
+            argv: Argv::new(strings.words_as_given(), is_executable),
             uid: processes::vitals(self.kernel.as_ref(), pid).ok()??.effective_uid,
             cwd: self.cwd(pid),
         })
@@ -183,6 +187,10 @@ impl System for Libproc {
 
     fn credentials(&self, pid: Pid) -> Option<Credentials> {
         processes::credentials(self.trusted()?, pid)
+    }
+
+    fn is_confined(&self, pid: Pid) -> bool {
+        self.kernel.is_sandboxed(pid)
     }
 
     fn stdin(&self, pid: Pid) -> Option<Opened> {

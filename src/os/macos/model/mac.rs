@@ -205,6 +205,10 @@ impl Kernel for Mac {
             .map(|task| task.session)
             .ok_or(Errno::ESRCH)
     }
+
+    fn is_sandboxed(&self, pid: Pid) -> bool {
+        self.tasks().by_pid.get(&pid).is_none_or(|task| task.is_sandboxed)
+    }
 }
 
 impl Rig for Mac {

@@ -18,6 +18,7 @@ pub struct Task {
     pub version: u32,
     pub first_parents_version: u32,
     pub is_set_id: bool,
+    pub is_sandboxed: bool,
     pub executable: String,
     pub argc: usize,
     /// The memory that argv was put in.
