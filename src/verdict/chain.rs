@@ -41,6 +41,10 @@ fn launches(parent: &Process, child: &Process, snapshot: &Snapshot) -> bool {
     if child.is_zombie() || parent.has_unread_children || matches!(snapshot.kind(parent), Kind::Host(_)) {
         return false;
     }
+    // Its server is in the container. Rootless Podman starts itself again, and otherwise only helpers.
+    if parent.launch().is_container_client() && !child.launch().is_container_client() {
+        return false;
+    }
     let both = parent.descriptors.as_ref().zip(child.descriptors.as_ref());
     let shares_wire = both.and_then(|(parent, child)| parent.shares_wire_with(child));
     let is_only_child =

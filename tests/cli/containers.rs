@@ -1,7 +1,7 @@
 //! Containers under a stand-in engine. tests/engines has the real ones.
 
 use nix::sys::signal::Signal;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::engine::{Docker, description, ending, leak, named_client, remote_leak, states};
 use crate::support::isolation::Isolation;
@@ -212,8 +212,9 @@ fn a_client_gets_no_term_while_a_container_that_may_be_its_own_is_a_service() {
     scene_with(Isolation::Namespace, |s| {
         let docker = Docker::new();
         s.orphan(&[&piped("docker run -i --env-file http.env mcp/time")]);
-        let init = process("/app/main serve").env("MCP_TRANSPORT", "http");
-        docker.knows(&[&s.container_with("mcp/time", HangUp::Input, init).description]);
+        let mut service = s.container("mcp/time", HangUp::Input).description;
+        service["Config"]["Env"] = json!(["MCP_TRANSPORT=http"]);
+        docker.knows(&[&service]);
         assert_eq!(states(&docker, s), ["suspect", "service"]);
         docker.run(s, "sweep").exited(0);
     });

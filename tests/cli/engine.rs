@@ -52,10 +52,7 @@ pub struct Local {
 impl Stage {
     /// `HangUp::Input` is what the engine does once the client has gone.
     pub fn container(&self, image: &str, stdin: HangUp) -> Local {
-        self.container_with(image, stdin, process("/app/main serve"))
-    }
-
-    pub fn container_with(&self, image: &str, stdin: HangUp, init: Proc) -> Local {
+        let init = process("/app/main serve");
         let id = format!("{:064x}", init.id);
         let shim = piped(&format!("containerd-shim-runc-v2 -namespace moby -id {id}")).group(Group::Session);
         let wire = self.start(&shim.hung_up(stdin).above(&[&init]));
