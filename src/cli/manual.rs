@@ -140,7 +140,7 @@ pub const PAGES: &[Page] = &[
         command: "sweep",
         description: &[
             "Ends the trees of the selected orphans: TERM to every process, one grace period, then KILL. It then looks \
-             again for what they forked meanwhile. No signal goes to a process group, to PID 1 or to an ancestor of mcpreap.",
+             again for what they forked meanwhile. A server's container is stopped by Docker or Podman. No signal goes to a process group, to PID 1 or to an ancestor of mcpreap.",
             "Different selection options narrow each other, and a repeated one widens. Selecting never overrides a state: \
              only the --include-* options do. They ask first, or need --yes without a terminal, and --include-active and \
              --include-services need a selection.",
@@ -157,7 +157,7 @@ pub const PAGES: &[Page] = &[
             "Finds every stdio entry in your own host configs, shows the change, asks, and puts mcpreap wrap in front of \
              each. The rest of each file stays byte for byte. A project's file is changed only if --host-config names it.",
             "The servers then need mcpreap to start, so run it with --undo before you uninstall. With --service it changes \
-             no config, and installs and starts a systemd user service that runs mcpreap watch --sweep.",
+             no config, and installs and starts a systemd user service, or a launchd agent, that runs mcpreap watch --sweep.",
         ],
         examples: &[
             ("See the change", "mcpreap setup --dry-run"),
@@ -175,7 +175,8 @@ pub const PAGES: &[Page] = &[
         description: &[
             "Use it as a server's command in a host's config. The server gets stdin and stdout directly. When its input \
              closes or its client dies, it has the linger time to exit. After that, on TERM, or when the server exits, \
-             every descendant gets TERM and, after the grace period, KILL. What is the user's is left running.",
+             every descendant gets TERM and, after the grace period, KILL. What is the user's is left running. If the \
+             command is docker run or podman run, its container is stopped too.",
             "A KILL of wrap or of its group loses nothing: a second process, the keeper, carries on.",
         ],
         examples: &[("As the command in a host's config", "mcpreap wrap --name git -- uvx mcp-server-git")],
