@@ -1,8 +1,10 @@
-"""One test's image, clients and containers. Every sweep is confined to the image, whose name is the test's alone."""
+"""One test's clients and containers. Every sweep is confined to the images, whose names are this run's alone."""
 
+import contextlib
 import io
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -32,7 +34,7 @@ def until(what: str, condition: Callable[[], object]) -> None:
     limit = time.monotonic() + PATIENCE_SECONDS
     while not condition():
         assert time.monotonic() < limit, f"gave up waiting until {what}"
-        time.sleep(0.2)
+        time.sleep(0.5)
 
 
 def image_archive() -> bytes:
@@ -57,18 +59,21 @@ def hang_up(client: Client) -> None:
 
 class Stage(unittest.TestCase):
     engine = ""
+    tag: str
+    images: set[str]
 
     @classmethod
     def setUpClass(cls) -> None:
         if not answers(cls.engine):
             assert cls.engine not in os.environ.get("ENGINES", "").split(), f"{cls.engine} does not answer"
             raise unittest.SkipTest(f"{cls.engine} is not there")
+        cls.tag, cls.images = f"t{secrets.token_hex(4)}", set()
+        cls.addClassCleanup(lambda: cls.cli("rmi", "--force", *cls.images, check=False))
 
     def setUp(self) -> None:
-        self.tag = f"t{secrets.token_hex(4)}"
+        self.name = f"c{secrets.token_hex(4)}"
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.home.chmod(0o755)
-        self.images: list[str] = []
         self.clients: list[Client] = []
         self.addCleanup(self.clear_away)
 
@@ -77,25 +82,31 @@ class Stage(unittest.TestCase):
             client.kill()
             client.wait()
             hang_up(client)
-        for image in self.images:
-            if ids := self.cli("ps", "--all", "--quiet", f"--filter=label=test={image}").split():
-                self.cli("rm", "--force", *(["--time=0"] if self.engine == "podman" else []), *ids, check=False)
-            self.cli("rmi", "--force", image, check=False)
+        if ids := set().union(*map(self.running, self.images)):
+            self.cli("rm", "--force", *(["--time=0"] if self.engine == "podman" else []), *ids, check=False)
 
-    def cli(self, *args: str, given: bytes = b"", check: bool = True) -> str:
-        done = subprocess.run([self.engine, *args], input=given, capture_output=True, timeout=PATIENCE_SECONDS)
+    @classmethod
+    def cli(cls, *args: str, given: bytes = b"", check: bool = True) -> str:
+        done = subprocess.run([cls.engine, *args], input=given, capture_output=True, timeout=PATIENCE_SECONDS)
         assert done.returncode == 0 or not check, done.stderr
         return done.stdout.decode()
 
     def image(self, suffix: str = "-mcp", *changes: str) -> str:
         name = f"localhost/{self.tag}{suffix}"
-        options = [f"--change={change}" for change in [IMAGE_COMMAND, f"LABEL test={name}", *changes]]
-        self.cli("import", *options, "-", name, given=image_archive())
-        self.images.append(name)
+        if name not in self.images:
+            options = [f"--change={change}" for change in [IMAGE_COMMAND, f"ENV IMAGE={name}", *changes]]
+            self.cli("import", *options, "-", name, given=image_archive())
+            self.images.add(name)
         return name
 
     def running(self, image: str) -> set[str]:
-        return set(self.cli("ps", "--quiet", "--no-trunc", f"--filter=label=test={image}").split())
+        """By the kernel's word, which is also much quicker than an engine's."""
+        ids = set()
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if f"IMAGE={image}".encode() in (process / "environ").read_bytes().split(b"\0"):
+                    ids.update(re.findall("[0-9a-f]{64}", (process / "cgroup").read_text())[-1:])
+        return ids
 
     def run_line(self, image: str, *options: str) -> list[str]:
         return [self.engine, "run", "-i", "--rm", "--network=none", *options, image]
@@ -107,6 +118,9 @@ class Stage(unittest.TestCase):
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=self.home, env=self.environment(), **options
         )
         self.clients.append(client)
+        for pipe in filter(None, [client.stdin, client.stdout]):
+            # As if a host of that user's had made it.
+            os.fchown(pipe.fileno(), options.get("user", -1), -1)
         started: set[str] = set()
 
         def has_started() -> bool:

@@ -13,7 +13,7 @@ SLOW = [f"--cleanup-timeout={PATIENCE_SECONDS}s", "--grace=1s"]
 class Scenes:
     def test_one_in_use_is_one_row_and_is_spared(self):
         image = self.image("-db")
-        line = self.run_line(image, f"--name={self.tag}")
+        line = self.run_line(image, f"--name={self.name}")
         entry = {"command": line[0], "args": line[1:]}
         (self.home / ".claude.json").write_text(json.dumps({"mcpServers": {f"{self.tag}-orders": entry}}))
         client, container = self.start(image, line)
@@ -22,14 +22,14 @@ class Scenes:
 
         assert (row["name"], row["state"], row["pid"]) == (f"{self.tag}-orders", "active", client.pid)
         assert row["container"]["image"].startswith(image)
-        assert [row["container"][key] for key in ["engine", "id", "name"]] == [self.engine, container, self.tag]
+        assert [row["container"][key] for key in ["engine", "id", "name"]] == [self.engine, container, self.name]
         assert [member["command"][0] for member in row["processes"]] == [self.engine, "/bin/sleep"]
         assert self.sweep() == set()
         assert self.running(image) == {container}
 
     def test_a_dead_hosts_containers_are_stopped_named_or_not(self):
         image = self.image()
-        options = [[], [f"--name={self.tag}"], [f"--cidfile={self.home}/id"]]
+        options = [[], [f"--name={self.name}"], [f"--cidfile={self.home}/id"]]
         started = [self.start(image, self.run_line(image, *given)) for given in options]
         containers = {container for _, container in started}
         for client, _ in started:
@@ -57,7 +57,7 @@ class Scenes:
         assert [row["configured_names"] for row in self.rows()] == [[f"{self.tag}-orders"]]
         assert self.sweep() == {container}
         assert self.running(image) == set()
-        assert container in self.cli("ps", "--all", "--quiet", "--no-trunc")
+        assert container in self.cli("rm", container)
 
     def test_a_label_makes_a_server(self):
         image = self.image("-tool", "LABEL io.modelcontextprotocol.server.name=example/tool")
@@ -170,7 +170,7 @@ class Docker(Scenes, Stage):
         user = {"user": 4242, "group": 4242, "extra_groups": [os.stat("/var/run/docker.sock").st_gid]}
         image = self.image()
         unnamed_client, unnamed = self.start(image, self.run_line(image), **user)
-        named_client, named = self.start(image, self.run_line(image, f"--name={self.tag}"), **user)
+        named_client, named = self.start(image, self.run_line(image, f"--name={self.name}"), **user)
         self.await_states({unnamed: "unknown", named: "active"}, **user)
 
         unnamed_client.kill()
