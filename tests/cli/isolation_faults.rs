@@ -153,6 +153,32 @@ fn a_proc_read_that_blocks_spares_that_process_and_holds_up_no_other() {
     });
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_project_on_a_dead_mount_may_have_named_a_protected_server() {
+    use std::os::fd::AsRawFd;
+
+    scene_with(Isolation::Root, |s| {
+        let entry = r#"{"mcpServers": {"billing": {"command": "mcp-server-git"}}}"#;
+        let project = s.file("project/.mcp.json", entry).with_file_name("");
+        s.file(".config/mcpreap/config.toml", "protect = ['billing']");
+        let (billing, elsewhere) = (piped("mcp-server-git").within(&project), piped("mcp-server-time"));
+        s.orphan(&[&billing, &elsewhere]);
+        // Nobody reads the device, so every request waits for good.
+        let Ok(device) = std::fs::File::options().read(true).write(true).open("/dev/fuse") else {
+            return skip("there is no FUSE");
+        };
+        let options = format!("fd={},rootmode=40000,user_id=0,group_id=0", device.as_raw_fd());
+        mount(Some("dead"), &project, Some("fuse"), MsFlags::empty(), Some(options.as_str())).unwrap();
+        s.sweep("--cleanup-timeout 6", &[&elsewhere])
+            .says("did not answer in time")
+            .says("a protect rule or --exclude may name it");
+        drop(device);
+        nix::mount::umount(&project).unwrap();
+        s.sweep("", &[]).says("a protect rule matches it");
+    });
+}
+
 /// A cgroup of the test's own. When dropped, it is thawed, emptied and removed.
 pub struct Cgroup(PathBuf);
 

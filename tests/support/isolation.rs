@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::Signal;
+use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::sys::wait::{WaitStatus, wait};
 use nix::unistd::{ForkResult, fork};
 
@@ -91,6 +91,10 @@ pub fn be_init_if_asked() {
     let forked = unsafe {
         // A pipe that the caller leaked to us would count as a possible wire of every stand-in.
         (3..1024).for_each(|descriptor| _ = nix::libc::close(descriptor));
+        // A shell's `&` and `nohup` leave these ignored, and every stand-in would inherit that.
+        for ignored in [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGHUP] {
+            signal(ignored, SigHandler::SigDfl).unwrap();
+        }
         std::env::remove_var(ROLE);
         fork().unwrap()
     };
