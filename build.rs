@@ -9,7 +9,7 @@ const RULES: &str = "src/config/rules.toml";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-check-cfg=cfg(native_backend)");
-    if ["linux", "macos"].contains(&std::env::var("CARGO_CFG_TARGET_OS")?.as_str()) {
+    if ["linux", "macos", "windows"].contains(&std::env::var("CARGO_CFG_TARGET_OS")?.as_str()) {
         println!("cargo::rustc-cfg=native_backend");
     }
     println!("cargo::rerun-if-changed={RULES}");

@@ -25,6 +25,9 @@ _mcpreap() {
             mcpreap,configs)
                 cmd="mcpreap__subcmd__configs"
                 ;;
+            mcpreap,doctor)
+                cmd="mcpreap__subcmd__doctor"
+                ;;
             mcpreap,help)
                 cmd="mcpreap__subcmd__help"
                 ;;
@@ -46,6 +49,9 @@ _mcpreap() {
             mcpreap,sweep)
                 cmd="mcpreap__subcmd__sweep"
                 ;;
+            mcpreap,top)
+                cmd="mcpreap__subcmd__top"
+                ;;
             mcpreap,tree)
                 cmd="mcpreap__subcmd__tree"
                 ;;
@@ -63,6 +69,9 @@ _mcpreap() {
                 ;;
             mcpreap__subcmd__help,configs)
                 cmd="mcpreap__subcmd__help__subcmd__configs"
+                ;;
+            mcpreap__subcmd__help,doctor)
+                cmd="mcpreap__subcmd__help__subcmd__doctor"
                 ;;
             mcpreap__subcmd__help,help)
                 cmd="mcpreap__subcmd__help__subcmd__help"
@@ -85,6 +94,9 @@ _mcpreap() {
             mcpreap__subcmd__help,sweep)
                 cmd="mcpreap__subcmd__help__subcmd__sweep"
                 ;;
+            mcpreap__subcmd__help,top)
+                cmd="mcpreap__subcmd__help__subcmd__top"
+                ;;
             mcpreap__subcmd__help,tree)
                 cmd="mcpreap__subcmd__help__subcmd__tree"
                 ;;
@@ -101,7 +113,7 @@ _mcpreap() {
 
     case "${cmd}" in
         mcpreap)
-            opts="-v -q -h -V --json --verbose --quiet --color --show-secrets --config --host-config --no-config --backend --help --version list tree classify snapshot sweep setup wrap run watch configs completions man help"
+            opts="-v -q -h -V --json --verbose --quiet --color --show-secrets --config --host-config --no-config --backend --help --version list tree top classify snapshot sweep setup doctor wrap run watch configs completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -120,7 +132,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -150,7 +162,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -161,7 +173,7 @@ _mcpreap() {
             return 0
             ;;
         mcpreap__subcmd__completions)
-            opts="-v -q -h --names --json --verbose --quiet --color --show-secrets --config --host-config --no-config --backend --help bash zsh fish"
+            opts="-v -q -h --names --json --verbose --quiet --color --show-secrets --config --host-config --no-config --backend --help bash zsh fish powershell"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -180,7 +192,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -210,7 +222,37 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpreap__subcmd__doctor)
+            opts="-v -q -h --json --verbose --quiet --color --show-secrets --config --host-config --no-config --backend --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --backend)
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -221,7 +263,7 @@ _mcpreap() {
             return 0
             ;;
         mcpreap__subcmd__help)
-            opts="list tree classify snapshot sweep setup wrap run watch configs completions man help"
+            opts="list tree top classify snapshot sweep setup doctor wrap run watch configs completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -263,6 +305,20 @@ _mcpreap() {
             return 0
             ;;
         mcpreap__subcmd__help__subcmd__configs)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpreap__subcmd__help__subcmd__doctor)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -361,6 +417,20 @@ _mcpreap() {
             return 0
             ;;
         mcpreap__subcmd__help__subcmd__sweep)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpreap__subcmd__help__subcmd__top)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -508,7 +578,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -542,7 +612,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -592,7 +662,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -638,7 +708,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -676,7 +746,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -782,7 +852,113 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpreap__subcmd__top)
+            opts="-s -p -u -v -q -h --interval --grace --cleanup-timeout --server --exclude --host --host-pid --scope --pid --user --under --cgroup --older-than --since-snapshot --idle-for --keep-newest --json --verbose --quiet --color --show-secrets --config --host-config --no-config --backend --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --interval)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --grace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cleanup-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --server)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -s)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-pid)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --scope)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --pid)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -u)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --under)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cgroup)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --older-than)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --since-snapshot)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --idle-for)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --keep-newest)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --backend)
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -880,7 +1056,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -994,7 +1170,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -1044,7 +1220,7 @@ _mcpreap() {
                     return 0
                     ;;
                 --backend)
-                    COMPREPLY=($(compgen -W "procfs portable libproc" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "procfs portable libproc windows" -- "${cur}"))
                     return 0
                     ;;
                 *)

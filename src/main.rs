@@ -1,13 +1,20 @@
 //! mcpreap inspects MCP server process trees and ends the ones that have provably leaked.
 //!
-//! Each module uses only those that come after it here. docs/architecture.md says what they do.
+//! Each module uses only those that come after it here. The blank lines keep rustfmt from sorting them.
+//! docs/architecture.md says what they do.
 
 mod cli;
 
+mod top;
+
 mod report;
+
+mod doctor;
 
 #[cfg(native_backend)]
 mod supervise;
+
+mod watch;
 
 mod stop;
 
@@ -25,6 +32,8 @@ mod hosts;
 
 mod argv;
 
+mod service;
+
 mod config;
 
 mod os;
@@ -34,8 +43,9 @@ mod files;
 mod model;
 
 #[cfg(test)]
+#[path = "../tests/unit/mod.rs"]
 mod tests;
 
-fn main() -> std::process::ExitCode {
-    cli::main(std::env::args_os().collect()).code().into()
+fn main() {
+    cli::main(std::env::args_os().collect()).now()
 }

@@ -13,7 +13,8 @@ fn cpu_of_children() -> f64 {
     (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1000.0
 }
 
-fn cpu_of_list(s: &Stage) -> f64 {
+/// The median CPU time of `list`, in milliseconds.
+pub fn cpu_of_list(s: &Stage) -> f64 {
     // mcpreap reads a process twice in its first second.
     std::thread::sleep(Duration::from_millis(1100));
     let once = |_| {

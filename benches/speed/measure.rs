@@ -3,8 +3,6 @@
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
-
 pub fn milliseconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
     work();
@@ -27,7 +25,10 @@ pub fn race<const N: usize>(runs: usize, mut commands: [Command; N]) -> [f64; N]
     std::array::from_fn(|index| median(rounds.iter().map(|round| round[index]).collect()))
 }
 
+#[cfg(unix)]
 pub fn allow_most_descriptors() {
+    use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
     let most = getrlimit(Resource::RLIMIT_NOFILE).expect("the limit is known").1;
     setrlimit(Resource::RLIMIT_NOFILE, most, most).expect("the limit can be raised");
 }

@@ -47,7 +47,7 @@ fn servers(s: &Stage, count: usize) -> Vec<Proc> {
 }
 
 /// Three-process servers with names from a config, half of them orphans.
-fn start_servers(s: &Stage, count: usize) {
+pub fn start_servers(s: &Stage, count: usize) {
     let entry = |index: usize| {
         (
             format!("name{index}"),
@@ -62,7 +62,7 @@ fn start_servers(s: &Stage, count: usize) {
     s.orphan(&servers(s, count / 2).iter().collect::<Vec<_>>());
 }
 
-fn fill_to(s: &Stage, total: usize) {
+pub fn fill_to(s: &Stage, total: usize) {
     for index in living().len()..total {
         let mut filler = plain("sleep 100000");
         s.prepare(filler.arg0(format!("/usr/bin/service-{}", index % 200)).stdout(Stdio::null()));
@@ -146,11 +146,16 @@ fn wrap(s: &Stage) {
         race(201, [wired(s.command("wrap --name foo -- /bin/true")), wired(plain("/bin/true"))]);
     let wrap = s.supervisor("wrap --name foo", &process("opaque").habit(Habit::Echoes));
     let mut ends: Vec<std::fs::File> = s.start(&wrap).into_iter().map(Into::into).collect();
-    let both =
-        |file: &str, label: &str| field(s.pid(&wrap), file, label) + field(s.keeper(&wrap), file, label);
+    // The proxy, the keeper, and the group probe beside the server.
+    let keeper = s.keeper(&wrap);
+    let is_probe =
+        |pid: i32| pid != s.pid(&wrap.children[0]) && vitals(pid).is_some_and(|own| own.parent == keeper);
+    let is_wraps = |pid: &i32| [s.pid(&wrap), keeper].contains(pid) || is_probe(*pid);
+    let processes: Vec<i32> = pids().into_iter().filter(is_wraps).collect();
+    let sum = |file: &str, label: &str| processes.iter().map(|pid| field(*pid, file, label)).sum::<u64>();
     std::thread::sleep(Duration::from_millis(200));
     let switches =
-        || both("status", "voluntary_ctxt_switches:") + both("status", "nonvoluntary_ctxt_switches:");
+        || sum("status", "voluntary_ctxt_switches:") + sum("status", "nonvoluntary_ctxt_switches:");
     let before = switches();
     for _ in 0..1000 {
         std::io::Write::write_all(&mut ends[0], b"x")
@@ -158,10 +163,9 @@ fn wrap(s: &Stage) {
             .expect("it echoes");
     }
     std::thread::sleep(Duration::from_secs(5));
-    // A page that only these two share is private to neither. Their proportional shares count it once.
-    let private =
-        (both("smaps_rollup", "Pss_Anon:") + both("smaps_rollup", "Private_Clean:")) as f64 / 1024.0;
-    let with_code = both("smaps_rollup", "Pss:") as f64 / 1024.0;
+    // A page that only these processes share is private to none. Their proportional shares count it once.
+    let private = (sum("smaps_rollup", "Pss_Anon:") + sum("smaps_rollup", "Private_Clean:")) as f64 / 1024.0;
+    let with_code = sum("smaps_rollup", "Pss:") as f64 / 1024.0;
     println!(
         "wrap: adds {:.2} ms to a start; {private:.1} MB private, {with_code:.1} MB with shared code; {} wake-ups in 1000 messages and 5 idle seconds",
         wrapped - bare,
@@ -177,8 +181,11 @@ fn watch(s: &Stage) {
         opens
             .add_watch(&config, AddWatchFlags::IN_OPEN | AddWatchFlags::IN_CLOSE_NOWRITE)
             .expect("the config is there");
-        let mut child =
-            s.command("watch --interval 2ms").stdout(Stdio::null()).spawn().expect("watch starts");
+        let mut child = s
+            .command("watch --sweep --settle 1h --interval 2ms")
+            .stdout(Stdio::null())
+            .spawn()
+            .expect("watch starts");
         let mut rounds = 0;
         for &checkpoint in checkpoints {
             while rounds < checkpoint {
@@ -206,6 +213,21 @@ fn watch(s: &Stage) {
     });
     println!("watch, over 10000 rounds: from {}", sizes.join(" to "));
 
+    // Every five rounds a server starts with a helper, and the previous one goes.
+    let (mut sizes, mut started, mut previous) = (Vec::new(), 0, None);
+    observe(&Vec::from_iter((1..=2000).map(|step| 5 * step)), &mut |pid| {
+        let server = piped(&format!("tool{started}-mcp")).above(&[&piped("gopls")]);
+        let wire = s.start(&server);
+        if let Some((old, _wire)) = previous.replace((server, wire)) {
+            old.everyone().into_iter().for_each(|proc| s.kill(proc));
+        }
+        started += 1;
+        if [100, 1000, 2000].contains(&started) {
+            sizes.push(format!("{} kB after {started}", field(pid, "status", "RssAnon:")));
+        }
+    });
+    println!("watch, while servers come and go: {}", sizes.join(", "));
+
     start_servers(s, 90);
     fill_to(s, 1000);
     let mut run_times = Vec::new();
@@ -216,7 +238,7 @@ fn watch(s: &Stage) {
     });
     let per_round = (run_times[1] - run_times[0]).as_secs_f64() / 200.0;
     println!(
-        "watch, 1000 processes: {:.1} ms of CPU a round, {:.2}% of a core at the default 15 s",
+        "watch, 1000 processes and 100 servers: {:.1} ms of CPU a round, {:.2}% of a core at the default 15 s",
         per_round * 1000.0,
         per_round / 15.0 * 100.0
     );

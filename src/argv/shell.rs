@@ -1,25 +1,30 @@
 //! Finds the main command in a shell's command string, without running anything.
+//!
+//! In `sh -c 'cd /app && node a.js | tee log'` that is `node a.js`, which then counts as the shell's program.
 
 use bstr::{BString, ByteSlice};
 
 use crate::model::text::{self, has};
 
+/// The main command of a command string.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct ShellCommand {
     pub words: Vec<BString>,
+    /// The `NAME=value` words before the command.
     pub assignments: Vec<BString>,
-    /// Where an earlier `cd` went.
+    /// The folder of the last `cd`.
     pub dir: Option<BString>,
+    /// Whether the string holds no other command.
     pub is_alone: bool,
 }
 
-/// The last command, not counting the `filters` that its output is piped through, nor a closing `exit`.
+/// Returns the last command, not counting the `filters` that its output is piped through, nor `exit` and `wait`.
 pub fn main_command(line: &[u8], filters: &[String]) -> ShellCommand {
-    let parts = split_list(line);
-    let mut command = ShellCommand { is_alone: parts.len() == 1, ..ShellCommand::default() };
-    for (is_piped_into, part) in parts {
+    let segments = split_list(line);
+    let mut command = ShellCommand { is_alone: segments.len() == 1, ..ShellCommand::default() };
+    for Segment { source, is_piped_into } in segments {
         let mut words = without_redirections(
-            text::split_shell_words(part).unwrap_or_else(|| text::split_at_spaces(part)),
+            text::split_shell_words(source).unwrap_or_else(|| text::split_at_spaces(source)),
         );
         let program = words.first().and_then(|first| first.rsplit_str("/").next()).unwrap_or_default();
         if (is_piped_into && has(filters, program)) || has(&["exit", "wait"], program) {
@@ -32,53 +37,77 @@ pub fn main_command(line: &[u8], filters: &[String]) -> ShellCommand {
         }
         command.words = words;
     }
+    // `if a; then b; fi` ends in `fi`, which is no program, and would match every other line that ends so. The whole
+    // line is added as its argument, so that an entry matches only a shell with that very line.
+    if command.words.first().is_some_and(|first| has(&["fi", "done", "esac", "}", ")"], first)) {
+        command.words.push(line.into());
+    }
     command
 }
 
-pub fn is_assignment(word: &[u8]) -> bool {
+/// Whether the word has the form `NAME=value`.
+fn is_assignment(word: &[u8]) -> bool {
     let Some((name, _)) = word.split_once_str("=") else { return false };
     name.first().is_some_and(|first| !first.is_ascii_digit())
         && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-/// Splits at `;`, `&`, `|` and line ends outside quotes, and tells which parts follow a pipe.
-fn split_list(line: &[u8]) -> Vec<(bool, &[u8])> {
-    let part = |start: usize, end: usize| {
-        (line[..start].ends_with(b"|") && !line[..start].ends_with(b"||"), &line[start..end])
-    };
-    let (mut parts, mut start, mut quote, mut escaped) = (Vec::new(), 0, None, false);
-    for (index, &byte) in line.iter().enumerate() {
-        let is_redirection = byte == b'&'
-            && (index > 0 && b"<>".contains(&line[index - 1]) || line.get(index + 1) == Some(&b'>'));
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' if quote != Some(b'\'') => escaped = true,
-            _ if quote.is_some() => quote = quote.filter(|&open| open != byte),
-            b'\'' | b'"' => quote = Some(byte),
-            b';' | b'&' | b'|' | b'\n' if !is_redirection => {
-                parts.push(part(start, index));
-                start = index + 1;
-            }
-            _ => {}
-        }
-    }
-    parts.push(part(start, line.len()));
-    parts.retain(|(_, part)| !part.trim_ascii().is_empty());
-    parts
+/// The text of one command in a list or a pipeline.
+struct Segment<'a> {
+    source: &'a [u8],
+    is_piped_into: bool,
 }
 
+/// Splits the line at each `;`, `&`, `|` and newline outside quotes.
+fn split_list(line: &[u8]) -> Vec<Segment<'_>> {
+    let segment = |range: std::ops::Range<usize>| {
+        let before = &line[..range.start];
+        Segment { source: &line[range], is_piped_into: before.ends_with(b"|") && !before.ends_with(b"||") }
+    };
+    let mut segments = Vec::new();
+    let mut start = 0;
+    let mut open_quote = None;
+    let mut is_escaped = false;
+    for (index, &byte) in line.iter().enumerate() {
+        if is_escaped {
+            is_escaped = false;
+        } else if byte == b'\\' && open_quote != Some(b'\'') {
+            is_escaped = true;
+        } else if let Some(quote) = open_quote {
+            if byte == quote {
+                open_quote = None;
+            }
+        } else if b"'\"".contains(&byte) {
+            open_quote = Some(byte);
+        } else if b";&|\n".contains(&byte) && !is_in_redirection(line, index) {
+            segments.push(segment(start..index));
+            start = index + 1;
+        }
+    }
+    segments.push(segment(start..line.len()));
+    segments.retain(|segment| !segment.source.trim_ascii().is_empty());
+    segments
+}
+
+/// Whether the byte at `index` is the `&` of `>&`, `<&` or `&>`.
+fn is_in_redirection(line: &[u8], index: usize) -> bool {
+    let follows_arrow = index > 0 && b"<>".contains(&line[index - 1]);
+    line[index] == b'&' && (follows_arrow || line.get(index + 1) == Some(&b'>'))
+}
+
+/// Drops words such as `2>log`, and a bare `>` together with the file's name after it.
 fn without_redirections(words: Vec<BString>) -> Vec<BString> {
-    let mut kept = Vec::new();
+    let mut remaining = Vec::new();
     let mut words = words.into_iter();
     while let Some(word) = words.next() {
         let operator = word.trim_start_with(|c| c.is_ascii_digit() || c == '&');
         if !matches!(operator.first(), Some(b'<' | b'>')) {
-            kept.push(word);
+            remaining.push(word);
         } else if operator.find_not_byteset("<>").is_none() {
             words.next();
         }
     }
-    kept
+    remaining
 }
 
 #[cfg(test)]

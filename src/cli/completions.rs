@@ -1,4 +1,4 @@
-//! Completion scripts: clap's, taught to ask mcpreap for server names.
+//! The `completions` command. The scripts are clap's, changed to ask mcpreap for server names.
 
 use anyhow::Result;
 
@@ -8,6 +8,7 @@ use super::parse::definition;
 use crate::report::notes::known_names;
 use crate::survey::Request;
 
+/// The bash function that completes a server's name, and leaves all else to clap's function.
 const BASH_NAMES: &str = r#"
 _mcpreap_with_names() {
     local pattern=' (-s|--server|--exclude)( +|=)([^ ]*)$' typed name
@@ -26,6 +27,8 @@ _mcpreap_with_names() {
 complete -F _mcpreap_with_names -o bashdefault -o default mcpreap
 "#;
 
+/// The zsh function that completes a server's name. The text replaces the line `_mcpreap() {` in clap's script, and so
+/// ends with that line.
 const ZSH_NAMES: &str = r#"_mcpreap_names() {
     local -a names
     names=(${(f)"$(mcpreap completions --names 2>/dev/null)"})
@@ -34,6 +37,22 @@ const ZSH_NAMES: &str = r#"_mcpreap_names() {
 
 _mcpreap() {"#;
 
+/// The line of clap's PowerShell script that begins its completer.
+const POWERSHELL_START: &str = "    param($wordToComplete, $commandAst, $cursorPosition)\n";
+
+/// The PowerShell statements that complete a server's name, and leave all else to clap's.
+const POWERSHELL_NAMES: &str = r#"
+    $previous = $commandAst.CommandElements | Where-Object { $_.Extent.EndOffset -lt $cursorPosition } | Select-Object -Last 1
+    if ("$previous" -cin '-s', '--server', '--exclude') {
+        $typed = $wordToComplete.Trim('"', "'")
+        return mcpreap completions --names 2>$null | Where-Object { $_.StartsWith($typed) } | ForEach-Object {
+            # Unquoted, a leading "@" would name a variable.
+            [CompletionResult]::new(($_ -replace '^@.*', '"$0"'), $_, [CompletionResultType]::ParameterValue, $_)
+        }
+    }
+"#;
+
+/// Returns the completion script for a shell.
 pub fn script(shell: Shell) -> String {
     match shell {
         Shell::Bash => generated(clap_complete::Shell::Bash) + BASH_NAMES,
@@ -47,6 +66,10 @@ pub fn script(shell: Shell) -> String {
             let add_names = |line: &str| format!("{line} -f -a '(mcpreap completions --names 2>/dev/null)'");
             edited(&generated(clap_complete::Shell::Fish), &["-l server ", "-l exclude "], add_names)
         }
+        Shell::Powershell => {
+            let with_names = format!("{POWERSHELL_START}{POWERSHELL_NAMES}");
+            generated(clap_complete::Shell::PowerShell).replacen(POWERSHELL_START, &with_names, 1)
+        }
     }
 }
 
@@ -56,14 +79,16 @@ fn generated(shell: clap_complete::Shell) -> String {
     String::from_utf8_lossy(&script).into_owned()
 }
 
+/// Applies `edit` to each line of the script that contains one of `marks`.
 fn edited(script: &str, marks: &[&str], edit: fn(&str) -> String) -> String {
     let is_marked = |line: &str| marks.iter().any(|mark| line.contains(mark));
     script.lines().map(|line| if is_marked(line) { edit(line) } else { line.to_owned() } + "\n").collect()
 }
 
-/// Names come from other people's processes, so only those that mean nothing to a shell are offered.
+/// Returns the server names to offer, one on each line. Any process can choose its name, so only names without
+/// shell metacharacters are offered.
 pub fn names(mut context: Context) -> Result<String> {
-    let verdicts = context.look(&Request::default())?;
+    let verdicts = context.scan(&Request::default())?;
     let is_plain = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || "@/._:+-".contains(c));
     let names = known_names(&verdicts).into_iter().map(|name| context.style.text(name));
     Ok(names.filter(is_plain).map(|name| name + "\n").collect())

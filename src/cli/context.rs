@@ -1,10 +1,11 @@
-//! What every command starts from: the configs read, the back end open, and the output's style.
+//! The state that most commands start from: mcpreap's config, the open back end, and the output's style.
 
 use std::collections::HashSet;
+use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Serialize;
 
 use super::args::{CheckArgs, Global, TimingArgs};
@@ -12,9 +13,10 @@ use super::reply::Reply;
 use crate::config::{ConfigSources, OwnConfig};
 use crate::model::Exit;
 use crate::os::{Backend, System};
-use crate::plan::{Idleness, Selected, Selection, has_leak};
-use crate::report::Style;
+use crate::plan::{BusyServer, Idleness, Selected, Selection, has_leak};
 use crate::report::json::{self, Json, Warned};
+use crate::report::sweep::idle_progress;
+use crate::report::{Style, console};
 use crate::stop::{Timing, await_shutdowns};
 use crate::survey::{Request, Surveyor};
 use crate::verdict::Verdicts;
@@ -22,9 +24,10 @@ use crate::verdict::Verdicts;
 const DEFAULT_GRACE: Duration = Duration::from_secs(2);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// Tests answer with a fake machine.
+/// A function that opens a back end. Tests pass one that returns a fake machine.
 pub type OpenBackend<'a> = &'a dyn Fn(Backend) -> Result<Arc<dyn System>>;
 
+/// The options, the config and the surveyor of one run of a command.
 pub struct Context {
     pub global: Global,
     pub style: Style,
@@ -38,22 +41,22 @@ impl Global {
         self.backend.unwrap_or(Backend::NATIVE)
     }
 
+    /// Returns which configs the options say to read. Fails if a file of `--host-config` is missing.
     pub fn sources(&self) -> Result<ConfigSources> {
-        let mut host_files = Vec::new();
-        for path in &self.host_config {
-            ensure!(
-                path.symlink_metadata().is_ok(),
-                "--host-config {}: there is no such file",
-                path.display()
-            );
-            host_files.push(std::path::absolute(path)?);
-        }
+        let sources = self.unchecked_sources()?;
+        sources.check_host_files()?;
+        Ok(sources)
+    }
+
+    /// Returns which configs the options say to read, even if a file of `--host-config` is missing.
+    pub fn unchecked_sources(&self) -> Result<ConfigSources> {
+        let host_files = self.host_config.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
         Ok(ConfigSources { explicit: self.config.clone(), host_files, disabled: self.no_config })
     }
 }
 
 impl TimingArgs {
-    /// An option wins over the config.
+    /// Returns the grace period and the timeout. Each comes from its option, or else the config, or else its default.
     pub fn resolve(&self, config: &OwnConfig) -> Timing {
         Timing {
             grace: self.grace.or(config.grace).unwrap_or(DEFAULT_GRACE),
@@ -63,6 +66,7 @@ impl TimingArgs {
 }
 
 impl Context {
+    /// Reads mcpreap's config and opens the back end.
     pub fn open(
         global: &Global,
         style: &Style,
@@ -76,31 +80,75 @@ impl Context {
         Ok(Self { global: global.clone(), style: style.clone(), config, timing, surveyor })
     }
 
+    /// Adds the protect rules that have been written since `open`. Fails if the config is broken by now.
+    pub fn add_new_protect_rules(&mut self) -> Result<()> {
+        let sources = self.global.unchecked_sources()?;
+        // A job may clean its workspace, and with it the file that `--config` names.
+        let latest = OwnConfig::load_existing(&sources)?;
+        if latest.protect != self.config.protect {
+            self.config.protect.extend(latest.protect);
+            let system = self.surveyor.system.clone();
+            self.surveyor = Surveyor::new(system, self.config.rules()?, sources, self.timing.timeout);
+        }
+        Ok(())
+    }
+
     pub fn system(&self) -> &dyn System {
         self.surveyor.system.as_ref()
     }
 
-    pub fn look(&mut self, request: &Request) -> Result<Verdicts> {
-        self.surveyor.look(request).map(Verdicts::new)
+    /// Reads the machine once, and judges its servers.
+    pub fn scan(&mut self, request: &Request) -> Result<Verdicts> {
+        self.surveyor.scan(request).map(Verdicts::new)
     }
 
-    /// With `--idle-for` it looks twice, and the verdicts are those of the second look.
+    /// Scans the machine and applies the selection. With `--idle-for` it scans twice, and returns the second scan's
+    /// verdicts.
     pub fn select(&mut self, selection: &Selection) -> Result<(Verdicts, Selected)> {
         let request = selection.request();
-        let mut verdicts = self.look(&request)?;
-        let mut idle = HashSet::new();
-        if let Some(span) = selection.idle_for.filter(|_| !verdicts.servers.is_empty()) {
-            let mut idleness = Idleness::default();
-            idleness.observe(&verdicts, span, Instant::now());
-            std::thread::sleep(span);
-            verdicts = self.look(&request)?;
-            idle = idleness.observe(&verdicts, span, Instant::now());
-        }
-        let selected = selection.apply(&verdicts, &idle)?;
-        Ok((verdicts, selected))
+        let first = self.scan(&request)?;
+        let span = match selection.idle_for {
+            Some(span) if !first.servers.is_empty() => span,
+            _ => {
+                let selected = selection.apply(&first, &HashSet::new())?;
+                return Ok((first, selected));
+            }
+        };
+        let mut idleness = Idleness::default();
+        idleness.observe(&first, span, Instant::now());
+        self.sleep_with_progress(span);
+        let second = self.scan(&request)?;
+        let idle = idleness.observe(&second, span, Instant::now());
+        let mut selected = selection.apply(&second, &idle)?;
+        // Selecting again among the busy servers finds those that only `--idle-for` has left out.
+        let busy = second.servers.iter().map(|server| server.id()).filter(|id| !idle.contains(id)).collect();
+        let left_out = selection.apply(&second, &busy)?.servers;
+        selected.busy = left_out.into_iter().map(|server| BusyServer::new(server, &first)).collect();
+        Ok((second, selected))
     }
 
-    /// The status that `--check` asks for. Before a live sweep it also gives servers the time to shut down.
+    /// Whether a line of progress may be drawn on stderr.
+    pub fn shows_progress(&self) -> bool {
+        std::io::stderr().is_terminal() && !self.global.quiet
+    }
+
+    /// Sleeps for `span`, and counts the seconds down if progress is shown.
+    fn sleep_with_progress(&self, span: Duration) {
+        if !self.shows_progress() {
+            return std::thread::sleep(span);
+        }
+        let mut left = span;
+        while !left.is_zero() {
+            console::overwrite(&idle_progress(left, &self.style));
+            let step = left.min(Duration::from_secs(1));
+            std::thread::sleep(step);
+            left -= step;
+        }
+        console::overwrite("");
+    }
+
+    /// Returns the exit status that `--check` and `--max-copies` ask for. If one of them is given, or the caller
+    /// `will_signal`, it first waits briefly for orphans that may be shutting down.
     pub fn check(
         &self,
         args: &CheckArgs,
@@ -114,7 +162,8 @@ impl Context {
             return Exit::Done;
         }
         let mut servers = await_shutdowns(&selected.servers, &verdicts.snapshot, self.system());
-        servers.retain(|server| !selection.is_in_doubt(server));
+        // A server that may belong to another profile of its gateway than `--scope` names does not fail the check.
+        servers.retain(|server| !selection.may_be_in_other_scope(server));
         if is_asked && has_leak(&servers, args.max_copies, verdicts.snapshot.capabilities) {
             Exit::Leak
         } else {
@@ -122,16 +171,18 @@ impl Context {
         }
     }
 
+    /// Returns the warnings of the scans so far.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.surveyor.warnings();
-        if self.system().vantage().foreign_table {
+        if self.system().pid_view().foreign_table {
             warnings
                 .push("/proc belongs to another PID namespace: these PIDs are not this shell's".to_owned());
         }
         warnings
     }
 
-    /// In the form that the options ask for.
+    /// Returns the output in the form that the options ask for: `document` under `--json`, nothing under `--quiet`,
+    /// and otherwise `text`.
     pub fn reply<D: Serialize>(
         &self,
         verdicts: &Verdicts,

@@ -1,4 +1,4 @@
-//! Man pages, from the clap definitions and the prose beside them.
+//! The `man` command: makes man pages from the clap definitions and the prose in `manual` and `config_manual`.
 //!
 //! clap_mangen would leave out aliases such as `--profile`, and has no sections for statuses, files or examples.
 
@@ -7,20 +7,22 @@ use clap::{Arg, Command};
 use roff::{Inline, Roff, bold, italic, roman};
 
 use super::args::ManArgs;
-use super::manual;
 use super::parse::definition;
 use super::reply::Reply;
+use super::{config_manual, manual};
 use crate::model::Exit;
 use crate::report::layout::{fold, paragraph};
 
-/// A page's date is that of its last change in meaning, so that generating it twice gives the same bytes.
-const DATE: &str = "2026-12-25";
+/// The date on every page: that of the last change in meaning, so that generating a page twice gives the same bytes.
+const DATE: &str = "2026-12-29";
+/// The width at which the roff source is wrapped.
 const SOURCE_WIDTH: usize = 70;
 
 struct ManPage {
-    /// What `mcpreap man` calls it.
+    /// The argument with which `mcpreap man` prints the page.
     topic: String,
     file: String,
+    /// The page in roff.
     source: String,
 }
 
@@ -36,6 +38,7 @@ pub fn run(args: &ManArgs) -> Result<Reply> {
     Ok(Exit::Done.into())
 }
 
+/// Returns every page: mcpreap(1), one for each command, and mcpreap.toml(5).
 fn pages() -> Vec<ManPage> {
     let mut root = definition();
     root.build();
@@ -45,6 +48,7 @@ fn pages() -> Vec<ManPage> {
     documented.chain([config_page()]).collect()
 }
 
+/// A man page that is being written.
 struct Writer(Roff);
 
 impl Writer {
@@ -79,6 +83,7 @@ impl Writer {
         }
     }
 
+    /// Adds a term with its indented explanation.
     fn item(&mut self, term: Vec<Inline>, text: &str) {
         self.0.control("TP", []).text(term);
         self.prose(text);
@@ -86,9 +91,12 @@ impl Writer {
 
     fn items(&mut self, heading: &str, items: &[(&str, &str)]) {
         self.section(heading);
-        items.iter().for_each(|(term, text)| self.item(vec![bold(*term)], text));
+        for (term, text) in items {
+            self.item(vec![bold(*term)], text);
+        }
     }
 
+    /// Adds the sections with which every page closes.
     fn finish(mut self, topic: &str, file: String, examples: &[(&str, &str)], see_also: &str) -> ManPage {
         self.items("ENVIRONMENT", manual::ENVIRONMENT);
         self.items("FILES", manual::FILES);
@@ -97,11 +105,12 @@ impl Writer {
             self.0.control("TP", []).text([roman(format!("{purpose}:"))]).text([bold(*line)]);
         }
         self.paragraphs("SEE ALSO", &[see_also]);
-        // `render` would put a line before the title, which mandoc reports.
+        // `render` would escape apostrophes too, but puts a line before the title, which mandoc warns about.
         ManPage { topic: topic.to_owned(), file, source: self.0.to_roff().replace('\'', "\\(aq") }
     }
 }
 
+/// Returns the page of one command, or of mcpreap itself.
 fn command_page(command: &Command, prose: &manual::Page) -> ManPage {
     let topic = command.get_name();
     let title = if command.has_subcommands() { topic.to_owned() } else { format!("mcpreap-{topic}") };
@@ -122,18 +131,20 @@ fn command_page(command: &Command, prose: &manual::Page) -> ManPage {
         }
     }
     for args in fold(command.get_arguments(), |arg| arg.get_help_heading()) {
-        page.section(
-            &args[0]
-                .get_help_heading()
-                .map_or("OPTIONS".to_owned(), |heading| format!("{} OPTIONS", heading.to_uppercase())),
-        );
-        args.iter().for_each(|arg| page.item(term(arg), &explanation(arg)));
+        match args[0].get_help_heading() {
+            Some(heading) => page.section(&format!("{} OPTIONS", heading.to_uppercase())),
+            None => page.section("OPTIONS"),
+        }
+        for arg in args {
+            page.item(term(arg), &explanation(arg));
+        }
     }
     page.items("EXIT STATUS", prose.statuses);
     let see_also = if command.has_subcommands() { "mcpreap.toml(5)" } else { "mcpreap(1), mcpreap.toml(5)" };
     page.finish(topic, format!("{title}.1"), prose.examples, see_also)
 }
 
+/// Returns an argument's spellings and the name of its value, such as `-s, --server NAME`.
 fn term(arg: &Arg) -> Vec<Inline> {
     let short = arg.get_short().map(|short| format!("-{short}"));
     let longs = arg
@@ -142,14 +153,17 @@ fn term(arg: &Arg) -> Vec<Inline> {
         .chain(arg.get_all_aliases().into_iter().flatten())
         .map(|long| format!("--{long}"));
     let flags = short.into_iter().chain(longs).collect::<Vec<_>>().join(", ");
-    let value = arg.get_value_names().filter(|_| arg.get_action().takes_values()).and_then(<[_]>::first);
-    match value.map(ToString::to_string) {
-        Some(value) if flags.is_empty() => vec![italic(value)],
-        Some(value) => vec![bold(flags), roman(" "), italic(value)],
-        None => vec![bold(flags)],
+    if !arg.get_action().takes_values() {
+        return vec![bold(flags)];
     }
+    let Some([value, ..]) = arg.get_value_names() else { return vec![bold(flags)] };
+    if flags.is_empty() {
+        return vec![italic(value.as_str())];
+    }
+    vec![bold(flags), roman(" "), italic(value.as_str())]
 }
 
+/// Returns an argument's help, with its possible values and its default.
 fn explanation(arg: &Arg) -> String {
     let mut text = arg.get_help().map(ToString::to_string).unwrap_or_default();
     if arg.get_action().takes_values() {
@@ -167,11 +181,13 @@ fn explanation(arg: &Arg) -> String {
 
 fn config_page() -> ManPage {
     let mut page = Writer::new("mcpreap.toml", "5", "The config file of mcpreap");
-    page.paragraphs("DESCRIPTION", manual::CONFIG_DESCRIPTION);
-    page.items("KEYS", manual::CONFIG_KEYS);
+    page.paragraphs("DESCRIPTION", config_manual::DESCRIPTION);
+    for (heading, keys) in config_manual::SECTIONS {
+        page.items(heading, keys);
+    }
     page.items(
         "EXIT STATUS",
         &[("2", "Any command's status when the file is broken. For wrap and run it is 125.")],
     );
-    page.finish("config", "mcpreap.toml.5".to_owned(), manual::CONFIG_EXAMPLES, "mcpreap(1)")
+    page.finish("config", "mcpreap.toml.5".to_owned(), config_manual::EXAMPLES, "mcpreap(1)")
 }

@@ -3,11 +3,11 @@
 mod args;
 mod classify;
 mod completions;
+mod config_manual;
 mod configs;
 mod context;
 mod dispatch;
-#[cfg(native_backend)]
-mod labelled;
+mod doctor;
 mod list;
 mod man;
 mod manual;
@@ -22,6 +22,7 @@ mod setup;
 mod snapshot;
 mod snapshot_file;
 mod sweep;
+mod top;
 mod values;
 mod watch;
 #[cfg(native_backend)]

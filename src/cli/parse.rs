@@ -1,4 +1,4 @@
-//! Turns the arguments into an invocation, or into one line of complaint.
+//! Parses the arguments. A mistake in them becomes an error message of one line.
 
 use std::error::Error as _;
 use std::ffi::OsString;
@@ -9,15 +9,18 @@ use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches};
 use super::args::{Cli, Command, Global};
 use super::{manual, selection, values};
 use crate::model::Exit;
+use crate::model::secret::without_arguments;
 use crate::model::text::readable_path;
 use crate::report::{Style, console, words};
 
+/// A parsed command line.
 pub struct Invocation {
     pub command: Command,
     pub global: Global,
     pub style: Style,
 }
 
+/// Returns clap's definition of the command line, with each command's examples added to its help.
 pub fn definition() -> clap::Command {
     let with_examples = |command: clap::Command| {
         let examples = manual::page(command.get_name()).map(manual::Page::examples_as_help);
@@ -26,16 +29,17 @@ pub fn definition() -> clap::Command {
     with_examples(Cli::command()).mut_subcommands(with_examples)
 }
 
-/// On `Err`, help or a complaint has been printed.
+/// Parses the arguments, of which the first is the program's name. On `Err`, help or an error has been printed, and
+/// mcpreap is to exit with that status.
 pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Exit> {
     let mut definition = definition();
     let mut own_args = args.iter().skip(1).take_while(|arg| *arg != "--");
-    let given = own_args.find(|arg| definition.find_subcommand(arg).is_some()).cloned();
+    let given_command = own_args.find(|arg| definition.find_subcommand(arg).is_some()).cloned();
     let mut matches = definition.try_get_matches_from_mut(&args);
     // Bare `mcpreap` is `list`, with all of its options.
     let needs_list = match &matches {
         Ok(matches) => matches.subcommand().is_none(),
-        Err(error) => error.kind() == ErrorKind::UnknownArgument && given.is_none(),
+        Err(error) => error.kind() == ErrorKind::UnknownArgument && given_command.is_none(),
     };
     if needs_list {
         args.insert(args.len().min(1), "list".into());
@@ -49,7 +53,7 @@ pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Exit> {
         }
         Err(error) => {
             console::complain(&complaint(&error));
-            let supervises = given.is_some_and(|command| command == "wrap" || command == "run");
+            let supervises = given_command.is_some_and(|command| command == "wrap" || command == "run");
             Err(if supervises { Exit::Supervisor } else { Exit::Refused })
         }
     }
@@ -58,74 +62,82 @@ pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Exit> {
 fn invocation(definition: &clap::Command, matches: &ArgMatches) -> Result<Invocation, clap::Error> {
     let Cli { command, global } = Cli::from_arg_matches(matches)?;
     let command = command.ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
-    let [sources, repeated] =
-        [is_source, is_source_or_selection].map(|is_wanted| given_options(definition, matches, is_wanted));
     let style = Style {
         width: console::width(),
         verbose: global.verbose,
         show_secrets: global.show_secrets,
-        sources,
-        repeated,
+        sources: given_options(definition, matches, is_source),
+        repeated: given_options(definition, matches, is_source_or_selection),
     };
     Ok(Invocation { command, global, style })
 }
 
+/// Returns clap's error as one line. A word that it quotes may be a whole command line, so that word's arguments, which
+/// may be secret, are left out.
 fn complaint(error: &clap::Error) -> String {
-    let part = |kind: ContextKind| error.get(kind).map(ToString::to_string).filter(|text| !text.is_empty());
-    let arg = part(ContextKind::InvalidArg).or(part(ContextKind::InvalidSubcommand)).unwrap_or_default();
-    let mut line = match (error.kind(), part(ContextKind::InvalidValue), part(ContextKind::PriorArg)) {
-        (ErrorKind::InvalidSubcommand, ..) => format!("there is no command '{arg}'"),
-        (ErrorKind::UnknownArgument, ..) => format!("unexpected argument '{arg}'"),
+    let context =
+        |kind: ContextKind| error.get(kind).map(ToString::to_string).filter(|text| !text.is_empty());
+    let arg =
+        context(ContextKind::InvalidArg).or(context(ContextKind::InvalidSubcommand)).unwrap_or_default();
+    let mut line = match (error.kind(), context(ContextKind::InvalidValue), context(ContextKind::PriorArg)) {
+        (ErrorKind::InvalidSubcommand, ..) => format!("there is no command '{}'", without_arguments(&arg)),
+        (ErrorKind::UnknownArgument, ..) => format!("unexpected argument '{}'", without_arguments(&arg)),
         (ErrorKind::MissingRequiredArgument, ..) => format!("missing: {arg}"),
         (ErrorKind::ArgumentConflict, _, Some(other)) if other == arg => {
             format!("'{arg}' can be given only once")
         }
         (ErrorKind::ArgumentConflict, _, Some(other)) => format!("'{arg}' cannot be used with '{other}'"),
-        (_, Some(value), _) => format!("invalid value '{value}' for '{arg}'"),
+        (_, Some(value), _) => format!("invalid value '{}' for '{arg}'", without_arguments(&value)),
         (ErrorKind::InvalidValue | ErrorKind::ValueValidation, ..) => format!("'{arg}' needs a value"),
         (kind, ..) => format!("{kind} {arg}").trim_end().to_owned(),
     };
-    line.extend(error.source().map(|cause| format!(": {cause}")));
-    line.extend(part(ContextKind::ValidValue).map(|choices| format!("; it takes {choices}")));
+    if let Some(cause) = error.source() {
+        line += &format!(": {cause}");
+    }
+    if let Some(choices) = context(ContextKind::ValidValue) {
+        line += &format!("; it takes {choices}");
+    }
     let near = [ContextKind::SuggestedSubcommand, ContextKind::SuggestedArg, ContextKind::SuggestedValue]
         .into_iter()
-        .find_map(part);
+        .find_map(context);
     let near = match arg.as_str() {
         "ls" | "ps" | "status" => Some("list".to_owned()),
         "kill" | "clean" | "reap" | "prune" => Some("sweep".to_owned()),
         _ => near,
     };
-    line.extend(near.map(|near| format!("; did you mean {near}?")));
+    if let Some(near) = near {
+        line += &format!("; did you mean {near}?");
+    }
     line
 }
 
-/// The options among those given that `is_wanted` picks, in a form that can be given again.
+/// Returns the given options that `is_wanted` picks, as words that a suggested command can repeat.
 fn given_options(
     definition: &clap::Command,
     matches: &ArgMatches,
     is_wanted: fn(&Arg) -> bool,
 ) -> Vec<String> {
     let Some((name, matches)) = matches.subcommand() else { return Vec::new() };
+    let Some(command) = definition.find_subcommand(name) else { return Vec::new() };
     let mut words = Vec::new();
-    for arg in definition
-        .find_subcommand(name)
-        .into_iter()
-        .flat_map(clap::Command::get_arguments)
-        .filter(|arg| is_wanted(arg))
-    {
-        let (id, option) = (arg.get_id().as_str(), arg.get_long().map(|long| format!("--{long}")));
+    for arg in command.get_arguments().filter(|arg| is_wanted(arg)) {
+        let id = arg.get_id().as_str();
+        let option = arg.get_long().map(|long| format!("--{long}"));
         if !arg.get_action().takes_values() {
-            words.extend(option.filter(|_| matches.get_flag(id)));
+            if matches.get_flag(id) {
+                words.extend(option);
+            }
             continue;
         }
         for value in matches.get_raw(id).into_iter().flatten().map(readable_path) {
-            let bare = if values::pid(&value).is_ok() { "--pid" } else { "--server" };
-            words.extend(words::option(option.as_deref().unwrap_or(bare), value));
+            let option_for_operand = if values::pid(&value).is_ok() { "--pid" } else { "--server" };
+            words.extend(words::option(option.as_deref().unwrap_or(option_for_operand), value));
         }
     }
     words
 }
 
+/// Whether the option says where configs or processes are read.
 fn is_source(arg: &Arg) -> bool {
     ["config", "host_config", "no_config", "backend"].contains(&arg.get_id().as_str())
 }

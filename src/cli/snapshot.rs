@@ -1,4 +1,4 @@
-//! `snapshot`.
+//! The `snapshot` command: shows every server or one process's children, and can save that to a file.
 
 use std::sync::Arc;
 
@@ -19,37 +19,47 @@ use crate::survey::Request;
 use crate::verdict::Verdicts;
 
 pub fn run(mut context: Context, args: &SnapshotArgs) -> Result<Reply> {
-    let verdicts = context.look(&Request { trees: Vec::from_iter(args.pid), ..Request::default() })?;
-    let family = args.pid.map(|pid| family(pid, args.recursive, &verdicts)).transpose()?;
-    let (style, taken) =
-        (&context.style, snapshot_file::take_moment(context.system(), context.global.backend()));
+    let verdicts = context.scan(&Request { trees: Vec::from_iter(args.pid), ..Request::default() })?;
+    let family = args.pid.map(|pid| family(pid, args, &verdicts)).transpose()?;
+    let style = &context.style;
+    let taken = snapshot_file::take_moment(context.system(), context.global.backend());
     let document = |json: &Json<'_>| match &family {
         Some((parent, below)) => json.snapshot_below(parent, below, taken.clone()),
         None => json.snapshot(taken.clone()),
     };
     if let Some(path) = &args.output {
+        // The file may go into a bug report, so it is redacted even under `--show-secrets`.
         let style = &Style { show_secrets: false, ..style.clone() };
         files::write_atomically(path, &json::pretty(&document(&Json { style, verdicts: &verdicts }))?)?;
     }
-    let text = || match (&family, &args.output) {
-        (Some((parent, below)), _) => explain::children(parent, below, &verdicts, style),
-        (_, Some(path)) => format!(
-            "Saved {} to {}\n",
-            count(verdicts.servers.len(), "server"),
-            style.path(path).for_terminal()
-        ),
-        _ if verdicts.servers.is_empty() => "No MCP servers are running.\n".to_owned(),
-        _ => verdicts.servers.iter().map(|server| explain::lineage(server, &verdicts, style)).collect(),
+    let text = || {
+        if let Some((parent, below)) = &family {
+            return explain::children(parent, below, &verdicts, style);
+        }
+        if let Some(path) = &args.output {
+            let servers = count(verdicts.servers.len(), "server");
+            return format!("Saved {servers} to {}\n", style.path(path).for_terminal());
+        }
+        if verdicts.servers.is_empty() {
+            return "No MCP servers are running.\n".to_owned();
+        }
+        verdicts.servers.iter().map(|server| explain::lineage(server, &verdicts, style)).collect()
     };
     context.reply(&verdicts, text, document)
 }
 
-fn family(pid: Pid, recursive: bool, verdicts: &Verdicts) -> Result<(&Arc<Process>, Vec<Explanation>)> {
-    let (snapshot, plan) = (&verdicts.snapshot, Plan::of_plain_sweep(verdicts));
+/// Returns the process `pid`, and an explanation of each child or, with `--recursive`, of each descendant.
+fn family<'a>(
+    pid: Pid,
+    args: &SnapshotArgs,
+    verdicts: &'a Verdicts,
+) -> Result<(&'a Arc<Process>, Vec<Explanation>)> {
+    let snapshot = &verdicts.snapshot;
+    let plan = Plan::of_plain_sweep(verdicts);
     let parent = snapshot
         .processes
         .get(&pid)
         .ok_or(Failure::new(Exit::Incomplete, format!("there is no process {pid} to inspect")))?;
-    let below = if recursive { snapshot.descendants(parent) } else { snapshot.children(pid).to_vec() };
+    let below = if args.recursive { snapshot.descendants(parent) } else { snapshot.children(pid).to_vec() };
     Ok((parent, below.iter().map(|process| Explanation::of(process, verdicts, &plan)).collect()))
 }

@@ -1,4 +1,7 @@
 //! The moment that a snapshot file records: how it is taken, and how it is read back.
+//!
+//! `snapshot` saves the moment, and `--since-snapshot` reads it to select only the servers that started later. It is a
+//! count of clock ticks, with an epoch that tells one boot and PID namespace from another.
 
 use std::path::Path;
 use std::time::Duration;
@@ -15,15 +18,17 @@ use crate::report::layout;
 
 const LIMIT_MIB: u64 = 256;
 
+/// The fields of a snapshot file that `--since-snapshot` needs.
 #[derive(Deserialize)]
 struct SnapshotFile {
     version: u64,
-    /// Its form may depend on the version.
+    /// The moment, left unparsed since its form may depend on the version.
     #[serde(default)]
     taken: serde_json::Value,
 }
 
-/// Start times are coarse. Once the tick has turned, whatever the caller starts next is clearly later.
+/// Waits for the next clock tick, and returns that moment. Start times count whole ticks, so without the wait a process
+/// from before the snapshot and one from after it could have the same start time.
 pub fn take_moment(system: &dyn System, backend: Backend) -> Taken {
     let ticks = system.clock().now_ticks + 1;
     while system.clock().now_ticks < ticks {
@@ -32,7 +37,7 @@ pub fn take_moment(system: &dyn System, backend: Backend) -> Taken {
     Taken { time: layout::now(), backend, epoch: system.epoch(), ticks }
 }
 
-/// The `ticks` of a file that was taken in this boot and PID namespace.
+/// Returns the moment of a snapshot file, in clock ticks. Fails unless it was taken in this boot and PID namespace.
 pub fn read_moment(path: &Path, system: &dyn System, backend: Backend) -> Result<u64> {
     let name = readable_path(path);
     let content =
@@ -47,9 +52,10 @@ pub fn read_moment(path: &Path, system: &dyn System, backend: Backend) -> Result
     };
     ensure!(version <= VERSION, "{name}: the snapshot has version {version}, which needs a newer mcpreap");
     let mut taken = Taken::deserialize(taken).map_err(not_a_snapshot)?;
-    // Both read the same clock, and the portable one was once the default on macOS. It counts seconds.
+    // An earlier release uses the portable back end on macOS. Its snapshots have libproc's clock, but in seconds.
     if (taken.backend, backend) == (Backend::Portable, Backend::Libproc) {
-        (taken.backend, taken.ticks) = (backend, taken.ticks.saturating_mul(system.clock().ticks_per_second));
+        taken.backend = backend;
+        taken.ticks = taken.ticks.saturating_mul(system.clock().ticks_per_second);
     }
     ensure!(taken.backend == backend, "{name}: the snapshot was taken with another --backend");
     let is_from_here = taken.epoch == system.epoch() && taken.ticks <= system.clock().now_ticks + 1;

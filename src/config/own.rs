@@ -1,37 +1,59 @@
-//! mcpreap's own config. Unlike a host's it is read strictly: a `protect` rule that is lost kills something.
+//! mcpreap's own config. Unlike a host's it is read strictly, since losing a `protect` rule could get a process
+//! ended.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde::{Deserialize, Deserializer, de};
 
+use super::broken::BrokenConfig;
+use super::duration::parse_duration;
+use super::host_rule::HostRule;
 use super::protect::Protect;
-use super::rules::{HostRule, Rules, ServerRule};
+use super::rules::Rules;
+use super::server_rule::ServerRule;
 use super::strict;
 use crate::files::{self, Refusal};
-use crate::model::text::readable_path;
+use crate::model::Platform;
 use crate::os::users;
 
-const SYSTEM_FILE: &str = "/etc/mcpreap/config.toml";
 const FORMAT_VERSION: &str = "1";
 const LIMIT_MIB: u64 = 1;
 
-/// Which files to read.
+/// The options that choose which config files are read.
 #[derive(Clone, Debug, Default)]
 pub struct ConfigSources {
+    /// The file of `--config`.
     pub explicit: Option<PathBuf>,
+    /// The files of `--host-config`.
     pub host_files: Vec<PathBuf>,
-    /// Search for no file, neither ours nor a host's.
+    /// Whether `--no-config` was given. Then no config of mcpreap's is read, and no host's is searched for.
     pub disabled: bool,
 }
 
-/// One file, or the sum of several.
+impl ConfigSources {
+    /// Fails if a file of `--host-config` is missing.
+    pub fn check_host_files(&self) -> Result<()> {
+        for path in &self.host_files {
+            anyhow::ensure!(
+                path.symlink_metadata().is_ok(),
+                "--host-config {}: there is no such file",
+                path.display()
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The content of one config file, or of several added together.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OwnConfig {
+    /// The files that were read.
     #[serde(skip)]
     pub files: Vec<PathBuf>,
+    /// The `version` key, which is checked and not stored.
     #[serde(deserialize_with = "version")]
     version: (),
     #[serde(deserialize_with = "duration")]
@@ -45,18 +67,32 @@ pub struct OwnConfig {
 }
 
 impl OwnConfig {
-    /// The system's file, then the user's. Lists add up, and the later file's durations win.
+    /// Reads the system's file, and then the file of `--config` or `MCPREAP_CONFIG`, or else the user's. Lists add up,
+    /// and the later file's durations win.
     pub fn load(sources: &ConfigSources) -> Result<Self> {
+        Self::load_with(sources, |_| true)
+    }
+
+    /// Like `load`, but a named file that does not exist is no error.
+    pub fn load_existing(sources: &ConfigSources) -> Result<Self> {
+        Self::load_with(sources, may_exist)
+    }
+
+    fn load_with(sources: &ConfigSources, should_read_named: fn(&Path) -> bool) -> Result<Self> {
         let mut config = Self::default();
         if sources.disabled {
             return Ok(config);
         }
         let named = sources.explicit.clone().or_else(|| path_in("MCPREAP_CONFIG"));
-        let usual = [Some(SYSTEM_FILE.into()), users_file().filter(|_| named.is_none())];
-        for path in usual.into_iter().flatten().filter(|path| is_there(path)).chain(named) {
+        let mut usual = Vec::from_iter(system_file());
+        if named.is_none() {
+            usual.extend(users_file());
+        }
+        let named = named.filter(|path| should_read_named(path));
+        for path in usual.into_iter().filter(|path| may_exist(path)).chain(named) {
             let file =
                 files::read_text(&path, LIMIT_MIB).map_err(Refusal::from).and_then(|text| parse(&text));
-            config.add(file.map_err(|refusal| anyhow!(refusal.describe(&readable_path(&path))))?);
+            config.add(file.map_err(|refusal| BrokenConfig { path: path.clone(), refusal })?);
             config.files.push(path);
         }
         Ok(config)
@@ -69,7 +105,11 @@ impl OwnConfig {
         rules
             .servers
             .prepend(self.server.iter().map(|row| ServerRule { is_users: true, ..row.clone() }).collect());
-        rules.hosts.prepend(self.host.clone());
+        let mut hosts = self.host.clone();
+        if Platform::NATIVE.is_windows() {
+            hosts.iter_mut().for_each(HostRule::rewrite_windows_templates);
+        }
+        rules.hosts.prepend(hosts);
         rules
             .gateway_child_markers
             .extend(self.gateway_child_markers.iter().map(|text| text.to_ascii_lowercase()));
@@ -90,18 +130,24 @@ fn path_in(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+/// The config for all users. Windows has none, since any user may create a folder in ProgramData.
+pub fn system_file() -> Option<PathBuf> {
+    if Platform::NATIVE.is_windows() { None } else { Some("/etc/mcpreap/config.toml".into()) }
+}
+
 fn users_file() -> Option<PathBuf> {
-    Some(users::own_config_folder()?.join("mcpreap/config.toml"))
+    Some(users::own_config_folder()?.join("mcpreap").join("config.toml"))
 }
 
-/// A link that leads nowhere is a config that has gone missing, and so may be one in a closed folder.
-/// A home that we may not enter (`sudo -u` keeps HOME) holds no config of ours.
-fn is_there(path: &Path) -> bool {
-    let is_closed =
-        |folder: &Path| folder.is_dir() && rustix::fs::access(folder, rustix::fs::Access::EXEC_OK).is_err();
-    path.symlink_metadata().is_ok() || path.parent().is_some_and(is_closed)
+/// Whether a config at one of the usual paths has to be read, so that a failure to read it is an error.
+///
+/// A dangling symbolic link counts, since its config has gone missing. So does a config folder that cannot be entered.
+/// A home that cannot be entered does not count: it is another user's, as after a `sudo -u` that leaves HOME as it is.
+fn may_exist(path: &Path) -> bool {
+    path.symlink_metadata().is_ok() || path.parent().is_some_and(files::is_closed_folder)
 }
 
+/// Parses and checks the text of one file.
 fn parse(text: &str) -> Result<OwnConfig, Refusal> {
     let file: OwnConfig = strict::parse(text)?;
     let fault = if file.server.iter().any(|server| server.programs.is_empty()) {
@@ -116,24 +162,11 @@ fn parse(text: &str) -> Result<OwnConfig, Refusal> {
     Err(Refusal::new(fault))
 }
 
-/// A bare number is seconds. Nothing here lasts months, so `1M` is a mistyped minute.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
-    if text.contains('M') {
-        return Err("`M` would mean months; write `m` for minutes".to_owned());
-    }
-    let seconds =
-        text.trim().parse::<f64>().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let duration =
-        seconds.or_else(|| humantime::parse_duration(text).ok()).filter(|&duration| duration <= LONGEST);
-    duration.ok_or_else(|| "expected a duration such as 500ms, 30s, 10m or 2h".to_owned())
-}
-
 fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Error> {
-    let is_known = strict::scalar(deserializer)? == FORMAT_VERSION;
-    is_known
-        .then_some(())
-        .ok_or_else(|| de::Error::custom("expected 1: this mcpreap reads only `version = 1`"))
+    if strict::scalar(deserializer)? != FORMAT_VERSION {
+        return Err(de::Error::custom("expected 1: this mcpreap reads only `version = 1`"));
+    }
+    Ok(())
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
@@ -143,16 +176,6 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duratio
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn durations_take_units_or_bare_seconds() {
-        assert_eq!(parse_duration("5"), Ok(Duration::from_secs(5)));
-        assert_eq!(parse_duration("0.25"), Ok(Duration::from_millis(250)));
-        assert_eq!(parse_duration("1h 30m"), Ok(Duration::from_secs(5400)));
-        for bad in ["", "-1", "1M", "soon", "nan", "inf", "1e30", "99999999999years"] {
-            assert!(parse_duration(bad).is_err(), "{bad}");
-        }
-    }
 
     #[test]
     fn a_value_of_the_wrong_kind_is_refused_by_its_line_and_never_quoted() {

@@ -1,4 +1,6 @@
 //! Reads TOML into a struct, with errors that give the line and never quote a value, which may be secret.
+//!
+//! mcpreap's own config is read this way. Such an error is a `Refusal`: a line and a reason.
 
 use std::fmt::Display;
 
@@ -8,18 +10,19 @@ use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IntoDeseriali
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::files::{Refusal, line_at, slip_on_line};
+use crate::files::{Refusal, hint_for_line, line_at};
 
+/// Parses the text into a `T`.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
     let table = DeTable::parse(text).map_err(|error| {
         let line = error.span().map(|span| line_at(text, span.start));
-        let slip = line.and_then(|line| slip_on_line(text, line));
-        Refusal { line, why: [error.message()].into_iter().chain(slip).join("; ") }
+        let hint = line.and_then(|line| hint_for_line(text, line));
+        Refusal { line, why: [error.message()].into_iter().chain(hint).join("; ") }
     })?;
     T::deserialize(Node { text, value: Spanned::new(0..0, DeValue::Table(table.into_inner())) })
 }
 
-/// A string, or a number as it would be written.
+/// Reads a string, or a number as its text.
 pub fn scalar<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     match serde_json::Value::deserialize(deserializer)? {
         serde_json::Value::String(text) => Ok(text),
@@ -42,7 +45,9 @@ impl de::Error for Refusal {
     }
 }
 
+/// One TOML value as a serde deserializer, whose errors are `Refusal`s with that value's line.
 struct Node<'a> {
+    /// The whole file.
     text: &'a str,
     value: Spanned<DeValue<'a>>,
 }
@@ -51,7 +56,8 @@ impl<'de> Deserializer<'de> for Node<'de> {
     type Error = Refusal;
 
     fn deserialize_any<V: de::Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
-        let (text, offset) = (self.text, self.value.span().start);
+        let text = self.text;
+        let offset = self.value.span().start;
         let node = |value: Spanned<DeValue<'de>>| Node { text, value };
         let result = match self.value.into_inner() {
             DeValue::String(string) => visitor.visit_str(&string),

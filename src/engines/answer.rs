@@ -1,4 +1,9 @@
-//! Reads what `inspect` prints. A field that could spare a container has to be there.
+//! Parses the JSON that `inspect` prints. A field that could spare a container, such as `Tty`, is required, so that an
+//! answer without it is an error. The exceptions are those that an engine may leave out or print as `null`.
+//!
+//! The result is a `Container`. It has the `run` command that made it, recorded or reconstructed, by which it can be
+//! recognised as a server. It also has its persistence: a sign, such as `-d` or a restart policy, that it is meant to
+//! outlive its container client.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,8 +15,11 @@ use serde_json::Value;
 
 use crate::argv;
 use crate::config::Rules;
-use crate::model::{Argv, Container, ContainerId, Engine, Lasting, Pid, Retold, any_matches};
+use crate::model::{
+    Argv, Container, ContainerId, Engine, Launch, Persistence, Pid, ReconstructedCommand, any_matches,
+};
 
+/// One container, as `container inspect` describes it.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Inspected {
@@ -23,6 +31,7 @@ pub struct Inspected {
     state: RunningState,
     config: Settings,
     host_config: HostSettings,
+    /// The `exec` sessions in the container.
     #[serde(rename = "ExecIDs")]
     exec_ids: Option<Vec<String>>,
     pod: Option<String>,
@@ -34,7 +43,7 @@ pub struct Inspected {
 struct Mount {
     #[serde(default)]
     source: String,
-    /// Only where it is as the client gave it.
+    /// The path in the container. Only the mounts in `HostConfig`, which are as `run` was given them, have it.
     #[serde(default)]
     target: String,
 }
@@ -46,24 +55,26 @@ struct RunningState {
     pid: Pid,
 }
 
+/// A container's `Config`.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Settings {
     image: String,
     tty: bool,
     open_stdin: bool,
+    /// Whether stdin is closed when the attached container client leaves.
     stdin_once: bool,
     labels: Option<BTreeMap<String, String>>,
-    /// Only Podman's.
+    /// The command line that created the container. Only Podman records it.
     create_command: Option<Vec<String>>,
     #[serde(flatten)]
-    start: Start,
+    run: RunSettings,
 }
 
-/// What a container runs, or an image would.
+/// What a container runs, or what an image runs by default.
 #[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Start {
+pub struct RunSettings {
     /// A list, but one string in Podman 4.
     #[serde(default)]
     entrypoint: Value,
@@ -72,6 +83,7 @@ pub struct Start {
     working_dir: Option<String>,
 }
 
+/// A container's `HostConfig`.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct HostSettings {
@@ -88,102 +100,138 @@ struct RestartPolicy {
     name: String,
 }
 
+/// One image, as `image inspect` describes it.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct InspectedImage {
     pub id: String,
-    pub config: Option<Start>,
+    pub config: Option<RunSettings>,
+}
+
+/// Whether the container client that started a container stayed, and passed its stdin on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stdin {
+    Attached,
+    Detached,
 }
 
 impl Inspected {
-    /// Podman says that one does not run once a `stop` has begun, even if that was broken off.
+    /// Whether the container still has a process. Podman reports it as not running once a `stop` has begun, even if
+    /// that was broken off.
     pub fn is_running(&self) -> bool {
         self.state.running || self.state.pid > 0
     }
 
-    /// Whether it could be an orphan, and only its image can tell if it was given a command of its own.
+    /// Whether the container could be an orphan, and only a comparison with its image can tell what `run` was
+    /// given.
     pub fn needs_image(&self) -> bool {
         self.config.create_command.is_none() && self.config.open_stdin && self.config.stdin_once
     }
 
-    /// With no `image`, it is taken to run its image's own command.
-    pub fn container(self, image: Option<&Start>, engine: &Arc<Engine>, rules: &Rules) -> Container {
-        let words =
-            |words: &Vec<String>| words.iter().map(|word| BString::from(word.as_str())).collect::<Vec<_>>();
-        let image = image.unwrap_or(&self.config.start);
-        let recorded = self.config.create_command.as_ref().map(words);
-        let recorded = recorded.map(|command| (argv::parse(&Argv::exact(command.clone()), rules), command));
-        // Podman closes stdin when any client leaves, even one that attached later.
-        let is_attached = match &recorded {
-            Some((launch, _)) => launch.is_attached_client(),
-            None => self.config.stdin_once,
+    /// Converts the description into a `Container`. With no `image`, it is taken to run its image's default command.
+    pub fn into_container(
+        self,
+        image: Option<&RunSettings>,
+        engine: &Arc<Engine>,
+        rules: &Rules,
+    ) -> Container {
+        let image = image.unwrap_or(&self.config.run);
+        let recorded = words(self.config.create_command.as_deref().unwrap_or_default());
+        let launch =
+            self.config.create_command.is_some().then(|| argv::parse(&Argv::exact(recorded.clone()), rules));
+        let stdin = self.stdin(launch.as_ref());
+        let (command, reconstructed) = if launch.is_some_and(|launch| launch.is_container_client()) {
+            (recorded, None)
+        } else {
+            let reconstructed = ReconstructedCommand {
+                arguments: words(self.config.run.cmd.as_deref().unwrap_or_default()),
+                image_default_options: image.options().collect(),
+            };
+            (words(&self.reconstruct_command(stdin, image, engine)), Some(reconstructed))
         };
-        let is_attached = is_attached && self.config.open_stdin;
-        let recorded =
-            recorded.filter(|(launch, _)| launch.is_container_client()).map(|(_, command)| command);
         Container {
             engine: engine.clone(),
-            lasting: self.lasting(is_attached, rules),
-            retold: recorded.is_none().then(|| Retold {
-                arguments: self.config.start.cmd.iter().flat_map(words).collect(),
-                images_options: image.options().collect(),
-            }),
+            persistence: self.persistence(stdin, rules),
+            reconstructed,
             folders: self.mounts.iter().flatten().map(|mount| mount.source.clone().into()).collect(),
-            command: recorded.unwrap_or_else(|| words(&self.retold(is_attached, image, engine))),
+            command,
             name: self.name.trim_start_matches('/').to_owned(),
             id: self.id,
             image: self.config.image,
             labels: self.config.labels.into_iter().flatten().collect(),
             created: UNIX_EPOCH + self.created.as_duration().unsigned_abs(),
-            has_visitor: self.exec_ids.is_some_and(|sessions| !sessions.is_empty()),
+            has_exec_session: self.exec_ids.is_some_and(|sessions| !sessions.is_empty()),
             reported_pid: self.state.pid,
             place: None,
             client: Vec::new(),
-            guests: Vec::new(),
+            socket_users: Vec::new(),
         }
     }
 
-    fn lasting(&self, is_attached: bool, rules: &Rules) -> Option<Lasting> {
-        let (host, mut labels) = (&self.host_config, self.config.labels.iter().flat_map(BTreeMap::keys));
+    /// Determines how the container was started. `recorded` is its `create_command`, parsed.
+    fn stdin(&self, recorded: Option<&Launch>) -> Stdin {
+        // Podman closes stdin when any container client leaves, even one that attached later. So its `stdin_once`
+        // says nothing.
+        let was_attached = match recorded {
+            Some(launch) => launch.is_attached_client(),
+            None => self.config.stdin_once,
+        };
+        if was_attached && self.config.open_stdin { Stdin::Attached } else { Stdin::Detached }
+    }
+
+    /// Returns the first sign that the container is meant to outlive its container client.
+    fn persistence(&self, stdin: Stdin, rules: &Rules) -> Option<Persistence> {
+        let host = &self.host_config;
+        let mut labels = self.config.labels.iter().flat_map(BTreeMap::keys);
         if let Some(label) = labels.find(|label| any_matches(&rules.containers.manager_labels, label)) {
-            Some(Lasting::Managed(label.clone()))
+            Some(Persistence::Managed(label.clone()))
         } else if self.pod.as_ref().is_some_and(|pod| !pod.is_empty()) {
-            Some(Lasting::Managed("a pod".to_owned()))
+            Some(Persistence::Managed("a pod".to_owned()))
         } else if self.config.tty {
-            Some(Lasting::HasTerminal)
-        } else if !is_attached {
-            Some(Lasting::Detached)
+            Some(Persistence::HasTerminal)
+        } else if stdin == Stdin::Detached {
+            Some(Persistence::Detached)
         } else if !["", "no"].contains(&host.restart_policy.name.as_str()) {
-            Some(Lasting::Restarts)
+            Some(Persistence::Restarts)
         } else if host.publish_all_ports || host.port_bindings.as_ref().is_some_and(|ports| !ports.is_empty())
         {
-            Some(Lasting::PublishesPort)
+            Some(Persistence::PublishesPort)
         } else {
             None
         }
     }
 
-    /// A `run` command that would make such a container.
-    fn retold(&self, is_attached: bool, image: &Start, engine: &Engine) -> Vec<String> {
-        let (config, own) = (&self.config, &self.config.start);
-        let mut words =
-            [engine.kind.name(), "run", if is_attached { "-i" } else { "-d" }].map(str::to_owned).to_vec();
+    /// Returns a `run` command that would make such a container. What the image runs by default is left out.
+    fn reconstruct_command(&self, stdin: Stdin, image: &RunSettings, engine: &Engine) -> Vec<String> {
+        let settings = &self.config.run;
+        let switch = match stdin {
+            Stdin::Attached => "-i",
+            Stdin::Detached => "-d",
+        };
+        let mut words = [engine.kind.name(), "run", switch].map(str::to_owned).to_vec();
         words.push(format!("--name={}", self.name.trim_start_matches('/')));
-        words.extend(own.options());
+        words.extend(settings.options());
         words.extend(self.host_config.binds.iter().flatten().map(|bind| format!("--volume={bind}")));
         let mounts = self.host_config.mounts.iter().flatten();
         words.extend(mounts.map(|Mount { source, target }| format!("--mount=src={source},dst={target}")));
-        let has_own_entrypoint = own.entrypoint() != image.entrypoint();
-        words.extend(has_own_entrypoint.then(|| format!("--entrypoint={}", own.entrypoint().join(" "))));
-        words.extend(["--".to_owned(), config.image.clone()]);
-        if has_own_entrypoint || own.cmd != image.cmd {
-            words.extend(own.cmd.iter().flatten().cloned());
+        let overrides_entrypoint = settings.entrypoint() != image.entrypoint();
+        if overrides_entrypoint {
+            words.push(format!("--entrypoint={}", settings.entrypoint().join(" ")));
+        }
+        words.extend(["--".to_owned(), self.config.image.clone()]);
+        if overrides_entrypoint || settings.cmd != image.cmd {
+            words.extend(settings.cmd.iter().flatten().cloned());
         }
         words
     }
 }
 
-impl Start {
+fn words(texts: &[String]) -> Vec<BString> {
+    texts.iter().map(|text| BString::from(text.as_str())).collect()
+}
+
+impl RunSettings {
+    /// The `--workdir` and `--env` options that give these settings.
     fn options(&self) -> impl Iterator<Item = String> {
         let folder = self.working_dir.iter().filter(|folder| !["", "/"].contains(&folder.as_str()));
         let variables = self.env.iter().flatten().map(|pair| format!("--env={pair}"));

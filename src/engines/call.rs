@@ -1,5 +1,6 @@
-//! One run of an engine's CLI. It never blocks its caller, and does not outlive its `Call`.
+//! One run of an engine's CLI. The caller waits for it only until a deadline, and dropping the `Call` kills it.
 
+use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Child, Stdio};
@@ -9,96 +10,119 @@ use bstr::ByteSlice;
 use rustix::event::{PollFd, PollFlags};
 
 use super::program;
+use super::response::Response;
 use crate::model::text::readable;
 use crate::model::{Engine, Pid};
 
 const MAX_OUTPUT_MIB: usize = 64;
+/// How many characters of an error message are shown.
 const MAX_COMPLAINT: usize = 200;
-/// A helper of the CLI's may hold its pipes open, so its exit need not end them.
+/// How often to check whether the CLI has exited. A child of the CLI may hold its pipes open after that.
 const EXIT_CHECK: Duration = Duration::from_millis(20);
 
+/// A CLI that has been started, and what it has printed so far.
 pub struct Call {
     child: Child,
     has_exited: bool,
-    /// Stdout and stderr: the pipe until its end, and what has come through it.
-    streams: [(Option<std::fs::File>, Vec<u8>); 2],
+    stdout: Stream,
+    stderr: Stream,
 }
 
-pub struct Response {
-    pub has_succeeded: bool,
-    pub output: Vec<u8>,
-    /// The end of what it said on stderr. For people only.
-    pub complaint: String,
+/// One output of the CLI.
+struct Stream {
+    /// The pipe, until its end of file.
+    pipe: Option<File>,
+    bytes: Vec<u8>,
+}
+
+impl Stream {
+    fn new(pipe: Option<impl Into<OwnedFd>>) -> Self {
+        Self { pipe: pipe.map(|pipe| File::from(pipe.into())), bytes: Vec::new() }
+    }
+
+    /// Reads once from a pipe that is ready.
+    fn read_chunk(&mut self) -> io::Result<()> {
+        let Some(pipe) = &mut self.pipe else { return Ok(()) };
+        let mut chunk = [0; 16 * 1024];
+        match pipe.read(&mut chunk)? {
+            0 => self.pipe = None,
+            length => self.bytes.extend_from_slice(&chunk[..length]),
+        }
+        if self.bytes.len() > MAX_OUTPUT_MIB << 20 {
+            return Err(io::Error::other(format!("its answer is over the limit of {MAX_OUTPUT_MIB} MiB")));
+        }
+        Ok(())
+    }
 }
 
 impl Call {
-    /// No shell is involved, and `operands` come after `--`.
+    /// Starts the CLI. No shell is involved, and `operands` come after `--`.
     pub fn start(engine: &Engine, subcommand: &[&str], operands: &[&str]) -> io::Result<Self> {
         let mut command = program::command(engine)?;
-        command.args(subcommand).args((!operands.is_empty()).then_some("--")).args(operands);
+        command.args(subcommand);
+        if !operands.is_empty() {
+            command.arg("--").args(operands);
+        }
         let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
-        Ok(Self { child, has_exited: false, streams: pipes.map(|pipe| (pipe.map(Into::into), Vec::new())) })
+        let stdout = Stream::new(child.stdout.take());
+        let stderr = Stream::new(child.stderr.take());
+        Ok(Self { child, has_exited: false, stdout, stderr })
     }
 
     pub fn pid(&self) -> Pid {
         self.child.id().cast_signed()
     }
 
-    /// `None` if it still runs at `deadline`.
+    /// Waits for the CLI to exit, and returns `None` if it still runs at `deadline`.
     pub fn response_by(&mut self, deadline: Instant) -> io::Result<Option<Response>> {
         loop {
             let status = self.child.try_wait()?;
             self.has_exited = status.is_some();
             while self.read_for(Duration::ZERO)? {}
             if let Some(status) = status {
-                let (output, complaint) = (std::mem::take(&mut self.streams[0].1), self.complaint());
+                let output = std::mem::take(&mut self.stdout.bytes);
+                let complaint = self.complaint();
                 return Ok(Some(Response { has_succeeded: status.success(), output, complaint }));
             }
             let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Ok(None) };
-            // With both pipes at their end, it is about to exit.
-            let is_exiting = self.streams.iter().all(|(pipe, _)| pipe.is_none());
+            // A CLI that has closed both pipes is about to exit.
+            let is_exiting = self.stdout.pipe.is_none() && self.stderr.pipe.is_none();
             self.read_for(left.min(if is_exiting { EXIT_CHECK / 10 } else { EXIT_CHECK }))?;
         }
     }
 
-    /// Returns whether anything came.
-    fn read_for(&mut self, span: Duration) -> io::Result<bool> {
-        let open = self.streams.iter().filter_map(|(pipe, _)| pipe.as_ref());
+    /// Waits up to `timeout` for output, and reads it. Returns whether any pipe was ready.
+    fn read_for(&mut self, timeout: Duration) -> io::Result<bool> {
+        let pipes = [&self.stdout.pipe, &self.stderr.pipe].into_iter().flatten();
         let mut polled: Vec<PollFd<'_>> =
-            open.map(|pipe| PollFd::from_borrowed_fd(pipe.as_fd(), PollFlags::IN)).collect();
-        crate::os::poll(&mut polled, Some(span));
+            pipes.map(|pipe| PollFd::from_borrowed_fd(pipe.as_fd(), PollFlags::IN)).collect();
+        crate::os::poll(&mut polled, Some(timeout));
         let ready: Vec<bool> = polled.iter().map(|polled| !polled.revents().is_empty()).collect();
-        let open = self.streams.iter_mut().filter(|(pipe, _)| pipe.is_some());
-        for ((pipe, bytes), _) in open.zip(&ready).filter(|(_, is_ready)| **is_ready) {
-            let mut chunk = [0; 16 * 1024];
-            match pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut chunk))? {
-                0 => *pipe = None,
-                length => bytes.extend_from_slice(&chunk[..length]),
-            }
-            if bytes.len() > MAX_OUTPUT_MIB << 20 {
-                return Err(io::Error::other(format!(
-                    "its answer is over the limit of {MAX_OUTPUT_MIB} MiB"
-                )));
+        let open = [&mut self.stdout, &mut self.stderr].into_iter().filter(|stream| stream.pipe.is_some());
+        for (stream, &is_ready) in open.zip(&ready) {
+            if is_ready {
+                stream.read_chunk()?;
             }
         }
         Ok(ready.contains(&true))
     }
 
+    /// Returns the last line of the CLI's stderr that is not blank, cut to `MAX_COMPLAINT` characters.
     fn complaint(&self) -> String {
-        let last = self.streams[1].1.lines().map(<[u8]>::trim_ascii).rfind(|line| !line.is_empty());
+        let last = self.stderr.bytes.lines().map(<[u8]>::trim_ascii).rfind(|line| !line.is_empty());
         readable(last.unwrap_or_default()).chars().take(MAX_COMPLAINT).collect()
     }
 }
 
 impl Drop for Call {
-    /// It is our own child and leads its group, whose number cannot be reused until we collect it.
+    /// Kills a CLI that still runs, with its group. The CLI is mcpreap's own child and leads that group, whose
+    /// number cannot be reused until the child is collected.
     fn drop(&mut self) {
         if self.has_exited {
             return;
         }
         let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(self.pid()), nix::sys::signal::SIGKILL);
-        // One that is stuck in the kernel must not hold us up.
+        // A CLI that is stuck in the kernel must not hold us up.
         let until = Instant::now() + 10 * EXIT_CHECK;
         while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < until {
             std::thread::sleep(EXIT_CHECK / 10);

@@ -1,4 +1,4 @@
-//! Asks one engine about all of its containers that matter, in as few calls as can tell.
+//! Asks one engine about the containers that a scan needs, in as few runs of its CLI as possible.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,55 +9,69 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 
-use super::answer::{Inspected, InspectedImage, Start};
-use super::call::{Call, Response};
+use super::answer::{Inspected, InspectedImage, RunSettings};
+use super::call::Call;
+use super::response::Response;
 use crate::config::Rules;
 use crate::model::{Container, ContainerId, Engine, marker};
 
+/// The containers to ask an engine about.
 #[derive(Default)]
-pub struct Wanted {
-    /// IDs and names.
+pub struct WantedContainers {
+    /// The IDs and names of containers.
     pub references: Vec<String>,
-    /// Those that `wrap` has labelled are wanted too.
+    /// Whether every container that `wrap` has labelled is wanted too.
     pub wrapped: bool,
-    /// Some may have no client, and so have to be known by their own settings.
+    /// Whether their `run` commands are needed, which may take an `image inspect`. Only that command shows what a
+    /// container with no container client runs.
     pub commands: bool,
 }
 
+/// An engine's answer about the wanted containers.
 #[derive(Default)]
-pub struct Testimony {
-    /// Those that run.
+pub struct InspectResult {
+    /// The containers that are running.
     pub containers: Vec<Container>,
-    /// Those that do not.
+    /// The containers that exist and are not running.
     pub ended: Vec<ContainerId>,
-    /// Why some may be missing.
+    /// The CLI's error message, which may tell why a container is in neither list.
     pub complaint: String,
 }
 
-/// `patience` is for all calls together.
-pub fn ask(engine: &Arc<Engine>, wanted: &Wanted, patience: Duration, rules: &Rules) -> Result<Testimony> {
-    let inquiry = Inquiry { engine, patience, deadline: Instant::now() + patience };
+/// Inspects the wanted containers. `read_timeout` is for all runs of the CLI together.
+pub fn ask(
+    engine: &Arc<Engine>,
+    wanted: &WantedContainers,
+    read_timeout: Duration,
+    rules: &Rules,
+) -> Result<InspectResult> {
+    let inquiry = Inquiry { engine, read_timeout, deadline: Instant::now() + read_timeout };
     let mut references = wanted.references.clone();
     if wanted.wrapped {
         let filter = format!("--filter=label={}", marker::LABEL);
-        let listed = ids_in(&inquiry.call(&["ps", "--quiet", "--no-trunc", &filter], &[])?)?;
+        let listed = parse_container_ids(&inquiry.call(&["ps", "--quiet", "--no-trunc", &filter], &[])?)?;
         references.extend(listed.iter().map(|id| id.as_str().to_owned()));
     }
     let (inspected, complaint) = inquiry.inspect::<Inspected>("container", references.iter())?;
     let (running, ended): (Vec<_>, Vec<_>) = inspected.into_iter().partition(Inspected::is_running);
-    let needs_image = |one: &Inspected| wanted.commands && one.needs_image();
-    let images = inquiry.images(running.iter().filter(|one| needs_image(one)).map(|one| &one.image))?;
-    let (mut containers, blank) = (Vec::new(), Start::default());
-    for one in running.into_iter().unique_by(|one| one.id.clone()) {
-        // A rebuild can drop the image of a running container. All that it runs then counts as given to it.
-        let image = images.get(&one.image).or(needs_image(&one).then_some(&blank));
-        containers.push(one.container(image, engine, rules));
+    let needs_image = |found: &Inspected| wanted.commands && found.needs_image();
+    let images =
+        inquiry.images(running.iter().filter(|found| needs_image(found)).map(|found| &found.image))?;
+    let no_defaults = RunSettings::default();
+    let mut containers = Vec::new();
+    for found in running.into_iter().unique_by(|found| found.id.clone()) {
+        let mut image = images.get(&found.image);
+        // A rebuild can drop the image of a running container. Its whole command then counts as given to `run`.
+        if image.is_none() && needs_image(&found) {
+            image = Some(&no_defaults);
+        }
+        containers.push(found.into_container(image, engine, rules));
     }
-    Ok(Testimony { containers, ended: ended.into_iter().map(|one| one.id).collect(), complaint })
+    Ok(InspectResult { containers, ended: ended.into_iter().map(|found| found.id).collect(), complaint })
 }
 
-/// What `ps --quiet --no-trunc` has printed.
-pub fn ids_in(response: &Response) -> Result<Vec<ContainerId>> {
+/// Parses the output of `ps --quiet --no-trunc`.
+pub fn parse_container_ids(response: &Response) -> Result<Vec<ContainerId>> {
     ensure!(response.has_succeeded, "{}", response.complaint);
     response
         .output
@@ -67,29 +81,33 @@ pub fn ids_in(response: &Response) -> Result<Vec<ContainerId>> {
         .context("its answer is no list of IDs")
 }
 
+/// Several runs of one engine's CLI that share a deadline.
 struct Inquiry<'a> {
     engine: &'a Engine,
-    patience: Duration,
+    read_timeout: Duration,
     deadline: Instant,
 }
 
 impl Inquiry<'_> {
     fn call(&self, subcommand: &[&str], operands: &[&str]) -> Result<Response> {
         let response = Call::start(self.engine, subcommand, operands)?.response_by(self.deadline)?;
-        response.with_context(|| format!("no answer within {}", humantime::format_duration(self.patience)))
+        response
+            .with_context(|| format!("no answer within {}", humantime::format_duration(self.read_timeout)))
     }
 
-    /// The CLI fails if any one of them has gone meanwhile, and still describes the others.
+    /// Runs `OBJECT inspect`, and returns the descriptions and the CLI's error message.
+    ///
+    /// The CLI fails if any of the objects has gone meanwhile, and still describes the others.
     fn inspect<'a, T: DeserializeOwned>(
         &self,
-        what: &str,
+        object: &str,
         references: impl Iterator<Item = &'a String>,
     ) -> Result<(Vec<T>, String)> {
         let references = references.map(String::as_str).unique().collect_vec();
         if references.is_empty() {
-            return Ok(Default::default());
+            return Ok((Vec::new(), String::new()));
         }
-        let response = self.call(&[what, "inspect"], &references)?;
+        let response = self.call(&[object, "inspect"], &references)?;
         ensure!(response.has_succeeded || !response.output.trim_ascii().is_empty(), "{}", response.complaint);
         // The parser's own message may quote a container's secret.
         let found = serde_json::from_slice(&response.output)
@@ -98,7 +116,8 @@ impl Inquiry<'_> {
         Ok((found, response.complaint))
     }
 
-    fn images<'a>(&self, ids: impl Iterator<Item = &'a String>) -> Result<HashMap<String, Start>> {
+    /// Returns what each image runs by default, by the image's ID.
+    fn images<'a>(&self, ids: impl Iterator<Item = &'a String>) -> Result<HashMap<String, RunSettings>> {
         let (images, _) = self.inspect::<InspectedImage>("image", ids)?;
         Ok(images.into_iter().map(|image| (image.id, image.config.unwrap_or_default())).collect())
     }

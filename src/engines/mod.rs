@@ -1,11 +1,15 @@
-//! Docker and Podman: their signs among the processes, and what their CLIs say when asked.
+//! Docker and Podman: how their processes are recognised, and how their CLIs are run and understood.
 
 mod answer;
+#[cfg_attr(windows, path = "no_call.rs")]
 mod call;
 mod inquiry;
+#[cfg(unix)]
 mod program;
+mod response;
 mod signs;
 
-pub use self::call::{Call, Response};
-pub use self::inquiry::{Testimony, Wanted, ask, ids_in};
-pub use self::signs::{Claim, Sign, is_engines_program, is_monitor, subcommand_end};
+pub use self::call::Call;
+pub use self::inquiry::{InspectResult, WantedContainers, ask, parse_container_ids};
+pub use self::response::Response;
+pub use self::signs::{ContainerReference, Sign, index_after_run, is_engines_program, is_monitor};

@@ -1,192 +1,270 @@
-//! Follows an entry point's imports through modules of its own. Nothing is run.
+//! Follows an entry point's imports through the program's own modules, to learn which parts of an SDK it loads.
+//! Nothing is run.
+//!
+//! An imported server SDK becomes a witness. An imported client, or a limit that cut the walk short, becomes a doubt.
+//! A `Reach` says how surely an import runs: `InBranch`, `IfMain` (when its file is the program) or `Always`. A main
+//! block is code that runs only when its file is the program. In this file `entry` is the entry point's file, and not
+//! an entry of a config.
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
-use super::imports::{self, Import, Module};
+use super::cache::FileFormat;
+use super::imports::{self, MAX_IMPORTS, Module};
 use super::lines::Dialect;
+use super::node_path::RelativeImports;
 use super::own_files::OwnFiles;
+use super::python_path::{PythonTarget, SearchPath};
+use super::statements::Import;
 use crate::config::EntryScript;
 use crate::model::{Imports, Reach, any_matches};
 
-/// A server is looked for in a few modules. Once something speaks for one, doubts are looked for in many.
+/// How many modules are searched for a server.
 const FEW_MODULES: usize = 32;
+/// How many are searched for doubts, once a dependency or an import suggests a server.
 const MANY_MODULES: usize = 256;
+/// How much source code is read for one program.
 const MAX_BYTES: usize = 8 << 20;
-const MAX_IMPORTS: usize = 8192;
-const SCRIPT_ENDINGS: [&str; 6] = ["js", "ts", "mjs", "mts", "cjs", "tsx"];
-const PYTHON_ENDINGS: [&str; 2] = [".py", "/__init__.py"];
-/// Only a bundler's or a compiler's config tells what these stand for.
+/// The starts of aliased imports, such as `@/server`. Resolving them would take a bundler's or a compiler's config.
 const ALIAS_PREFIXES: [&str; 3] = ["@/", "~/", "#"];
 
-/// Where Python finds a program's own modules.
-#[derive(Default)]
-pub struct SearchPath {
-    /// All that is in these is the program's own.
-    pub projects: Vec<PathBuf>,
-    pub sites: Vec<PathBuf>,
-    /// The one package in `sites` that is its own.
-    pub installed: String,
+/// A program's language, with the means to find its own modules.
+pub enum Language {
+    Python(SearchPath),
+    JavaScript(RelativeImports),
 }
 
-impl SearchPath {
-    pub fn find(&self, module: &str, endings: &[&str], files: &mut OwnFiles<'_>) -> Option<PathBuf> {
-        let is_own = module.split('.').next() == Some(&self.installed);
-        let mut folders = self.projects.iter().chain(self.sites.iter().filter(|_| is_own));
-        folders.find_map(|folder| python_file(folder, module, endings, files))
+/// A source file as the cache keeps it.
+#[derive(Default)]
+struct ScannedFile {
+    module: Module,
+    bytes: usize,
+    /// The kind of each of its imports, cached on first use. Matching the globs would take most of a walk's time.
+    kinds: Vec<OnceLock<ImportKind>>,
+}
+
+impl ScannedFile {
+    fn of(code: &str, dialect: Dialect) -> Self {
+        let module = imports::scan(code, dialect);
+        Self { kinds: vec![OnceLock::new(); module.imports.len()], bytes: code.len(), module }
     }
 }
 
+/// Which of the rules' lists an import is on.
+#[derive(Clone, Copy)]
+struct ImportKind {
+    is_server: bool,
+    is_stdio: bool,
+    is_http: bool,
+    is_client: bool,
+}
+
+impl ImportKind {
+    fn of(import: &Import, rules: &EntryScript) -> Self {
+        let specifier = &import.specifier;
+        let is_server = any_matches(&rules.server_imports, specifier);
+        let is_stdio = |specifier: &str| any_matches(&rules.stdio_imports, specifier);
+        let takes_stdio = || import.names.iter().any(|name| is_stdio(&format!("{specifier}:{name}")));
+        Self {
+            is_server,
+            // Any package may have a `server/stdio`, so only an SDK's counts.
+            is_stdio: is_server && (is_stdio(specifier) || takes_stdio()),
+            is_http: any_matches(&rules.http_imports, specifier),
+            is_client: any_matches(&rules.client_imports, specifier),
+        }
+    }
+}
+
+/// An import of one of the program's own modules.
+struct OwnImport {
+    path: PathBuf,
+    /// How surely it runs when the entry point does. With `None` the module can only raise doubts.
+    reach: Option<Reach>,
+    /// What the importer uses of the module.
+    used_names: Vec<String>,
+}
+
+impl OwnImport {
+    /// Whether the importer may want only a function or a constant from the module, and not its server.
+    ///
+    /// A module with a main block starts its server there. So this is true if the importer uses no name from that
+    /// block's last statement, constants aside.
+    fn may_only_borrow_from(&self, module: &Module) -> bool {
+        let Some(main_words) = &module.main_words else { return false };
+        !self.used_names.iter().any(|name| main_words.contains(name) && !is_constant(name))
+    }
+}
+
+/// Whether an import takes nothing but constants, which start no server.
+fn takes_only_constants(import: &Import) -> bool {
+    let are_constants = |names: &[String]| !names.is_empty() && names.iter().all(|name| is_constant(name));
+    are_constants(&import.names) || are_constants(&import.members)
+}
+
+/// Whether a name is written as constants are, such as `DATA_FOLDER`. A minifier's single letter is not.
+fn is_constant(name: &str) -> bool {
+    name.len() > 2 && !name.contains(char::is_lowercase)
+}
+
+/// A breadth-first walk over a program's own modules. A limit therefore leaves out only the farthest.
 pub struct ImportWalk<'a, 'f> {
-    search_path: &'a SearchPath,
+    entry: &'a Path,
+    language: Language,
     files: &'a mut OwnFiles<'f>,
-    rules: &'a EntryScript,
-    dialect: Dialect,
-    modules: HashMap<PathBuf, Rc<Module>>,
-    /// How surely each module runs on the entry point's behalf. With `None` it can only raise doubts.
+    module_limit: usize,
+    scanned: HashMap<PathBuf, Arc<ScannedFile>>,
+    scanned_bytes: usize,
+    imports_left: usize,
+    /// The surest `OwnImport::reach` with which each module has been visited.
     reached: HashMap<PathBuf, Option<Reach>>,
-    pending: VecDeque<PathBuf>,
-    bytes: usize,
-    is_built_on_sdk: bool,
+    pending: VecDeque<OwnImport>,
     found: Imports,
+    /// How surely the entry point's own file imports a server SDK.
+    server_in_entry: Option<Reach>,
+    /// How surely the program imports a stdio transport.
+    stdio: Option<Reach>,
 }
 
 impl<'a, 'f> ImportWalk<'a, 'f> {
-    pub fn new(
-        dialect: Dialect,
-        search_path: &'a SearchPath,
-        files: &'a mut OwnFiles<'f>,
-        rules: &'a EntryScript,
-    ) -> Self {
-        let (modules, reached, pending, found) = Default::default();
+    /// `entry` is a real path. `sdk` is the one that the program's package depends on.
+    pub fn new(entry: &'a Path, language: Language, sdk: Option<&str>, files: &'a mut OwnFiles<'f>) -> Self {
         Self {
-            search_path,
+            entry,
+            language,
             files,
-            rules,
-            dialect,
-            modules,
-            reached,
-            pending,
-            bytes: 0,
-            is_built_on_sdk: false,
-            found,
+            module_limit: if sdk.is_some() { MANY_MODULES } else { FEW_MODULES },
+            scanned: HashMap::new(),
+            scanned_bytes: 0,
+            imports_left: MAX_IMPORTS,
+            reached: HashMap::new(),
+            pending: VecDeque::new(),
+            found: Imports::default(),
+            server_in_entry: None,
+            stdio: None,
         }
     }
 
-    /// Nearer modules come first, so a bound leaves out only the farthest.
-    pub fn follow(mut self, entry: &Path, is_built_on_sdk: bool) -> Imports {
-        self.is_built_on_sdk = is_built_on_sdk;
-        self.enqueue(entry.to_owned(), Some(Reach::Always));
-        let mut imports_left = MAX_IMPORTS;
-        while let Some(path) = self.pending.pop_front() {
-            let Some(module) = self.module(&path) else { continue };
-            self.found.is_cut_short |= module.imports.len() > imports_left;
-            for import in module.imports.iter().take(imports_left) {
-                let runs = import.reach == Reach::Always || (import.reach == Reach::IfMain && path == entry);
-                let reach = self.reached[&path].min(Some(if runs { Reach::Always } else { Reach::InBranch }));
-                self.take_in(import, &path, reach);
+    /// Uses this Python code in place of the entry point's file, which is a Windows `.exe` stub.
+    pub fn set_entry_code(&mut self, code: &str) {
+        self.scanned.insert(self.entry.to_owned(), Arc::new(ScannedFile::of(code, Dialect::Python)));
+    }
+
+    /// Walks the modules, and returns which parts of an SDK they import.
+    pub fn run(mut self) -> Imports {
+        self.visit_module(self.entry, Some(Reach::Always));
+        while let Some(import) = self.pending.pop_front() {
+            let Some(file) = self.scan(&import.path) else { continue };
+            let mut reach = import.reach;
+            if import.may_only_borrow_from(&file.module) {
+                reach = reach.min(Some(Reach::InBranch));
             }
-            imports_left = imports_left.saturating_sub(module.imports.len());
-            // A package's __init__.py runs too. It often imports the server, for every job of the package alike.
-            if let Some(package) = self.files.file(&path.with_file_name("__init__.py")) {
-                self.enqueue(package, None);
-            }
+            self.visit_module(&import.path, reach);
         }
+        // A job that wants one constant imports the server's module just as the program that serves does.
+        // Only the program that serves needs the stdio transport, which in JavaScript is a separate import.
+        self.found.may_only_borrow = matches!(self.language, Language::JavaScript(_))
+            && self.found.server > self.server_in_entry
+            && self.stdio != Some(Reach::Always);
         self.found
     }
 
-    fn take_in(&mut self, import: &Import, importer: &Path, reach: Option<Reach>) {
-        let (own, name) = match import.specifier.split_once(':').filter(|_| self.dialect == Dialect::Python) {
-            Some((module, name)) => self.python_module(module, name, importer),
-            None => (self.script_file(&import.specifier, importer), ""),
-        };
-        let Some(own) = own else { return self.note(&import.specifier, reach) };
-        // A module that starts its server only as a program may just be lending a function.
-        let is_lent = |module: Rc<Module>| {
-            module.main_uses.as_ref().is_some_and(|used| !used.iter().any(|word| word == name))
-        };
-        let is_borrowed = !name.is_empty() && self.module(&own).is_some_and(is_lent);
-        let is_only_named =
-            import.is_namespace && self.module(&own).is_some_and(|module| module.main_uses.is_some());
-        self.enqueue(
-            own,
-            if is_borrowed || is_only_named { reach.min(Some(Reach::InBranch)) } else { reach },
-        );
-    }
-
-    fn note(&mut self, specifier: &str, reach: Option<Reach>) {
-        let (found, rules) = (&mut self.found, self.rules);
-        let is_among = |globs: &[crate::model::Glob]| specifier.len() < 512 && any_matches(globs, specifier);
-        found.server = found.server.max(reach.filter(|_| is_among(&rules.server_imports)));
-        found.stdio_transport |= is_among(&rules.stdio_imports);
-        found.http_transport |= is_among(&rules.http_imports);
-        found.client |= is_among(&rules.client_imports);
-        found.is_cut_short |= ALIAS_PREFIXES.iter().any(|prefix| specifier.starts_with(prefix));
-    }
-
-    /// A module that was met in a branch is gone through again if it turns out to be always imported.
-    fn enqueue(&mut self, path: PathBuf, reach: Option<Reach>) {
-        if self.reached.get(&path).is_none_or(|known| *known < reach) {
-            self.reached.insert(path.clone(), reach);
-            self.pending.push_back(path);
+    /// Goes through the imports of a module that runs with `reach`. A module that was first met in a branch
+    /// is gone through again if it turns out to be always imported.
+    fn visit_module(&mut self, path: &Path, reach: Option<Reach>) {
+        if self.reached.get(path).is_some_and(|known| *known >= reach) {
+            return;
         }
-    }
-
-    fn module(&mut self, path: &Path) -> Option<Rc<Module>> {
-        if !self.modules.contains_key(path) {
-            let limit =
-                if self.is_built_on_sdk || self.found.server.is_some() { MANY_MODULES } else { FEW_MODULES };
-            if self.modules.len() >= limit || self.bytes >= MAX_BYTES {
-                self.found.is_cut_short = true;
-                return None;
+        self.reached.insert(path.to_owned(), reach);
+        let Some(file) = self.scan(path) else { return };
+        let (imports, is_entry) = (&file.module.imports, path == self.entry);
+        self.found.is_cut_short |= imports.len() > self.imports_left;
+        for (import, kind) in imports.iter().zip(&file.kinds).take(self.imports_left) {
+            let runs_with_module =
+                import.reach == Reach::Always || (import.reach == Reach::IfMain && is_entry);
+            let reach = if runs_with_module { reach } else { reach.min(Some(Reach::InBranch)) };
+            if let Some((path, used_names)) = self.own_module(import, path) {
+                let reach =
+                    if takes_only_constants(import) { reach.min(Some(Reach::InBranch)) } else { reach };
+                self.pending.push_back(OwnImport { path, reach, used_names });
+            } else {
+                let kind = *kind.get_or_init(|| ImportKind::of(import, self.files.rules));
+                self.record(import, kind, path, reach);
             }
-            let code = self.files.text(path).unwrap_or_default();
-            self.bytes += code.len();
-            self.modules.insert(path.to_owned(), Rc::new(imports::scan(&code, self.dialect)));
         }
-        self.modules.get(path).cloned()
+        self.imports_left = self.imports_left.saturating_sub(imports.len());
+        self.enqueue_package_of(path);
     }
 
-    /// `from a import b` means the module a.b if there is one, and otherwise the name b in a.
-    fn python_module<'n>(
-        &mut self,
-        module: &str,
-        name: &'n str,
-        importer: &Path,
-    ) -> (Option<PathBuf>, &'n str) {
-        let bare = module.trim_start_matches('.');
-        let mut find = |wanted: &str| match module.len() - bare.len() {
-            0 => self.search_path.find(wanted, &PYTHON_ENDINGS, self.files),
-            dots => python_file(importer.ancestors().nth(dots)?, wanted, &PYTHON_ENDINGS, self.files),
+    /// The file of the imported module, if it is the program's own, and the names that the importer uses of it.
+    fn own_module(&mut self, import: &Import, importer: &Path) -> Option<(PathBuf, Vec<String>)> {
+        if self.files.is_exhausted() {
+            return None;
+        }
+        match &mut self.language {
+            Language::JavaScript(relative_imports) => {
+                let path = relative_imports.find(&import.specifier, importer, self.files)?;
+                Some((path, [&import.names[..], &import.members].concat()))
+            }
+            Language::Python(search_path) => {
+                let (module, name) = import.specifier.split_once(':')?;
+                Some(match search_path.find_import(module, name, importer, self.files)? {
+                    PythonTarget::Submodule(path) => (path, import.members.clone()),
+                    PythonTarget::Module(path) => (path, import.names.clone()),
+                })
+            }
+        }
+    }
+
+    /// Records the import of a module that is not the program's own.
+    fn record(&mut self, import: &Import, kind: ImportKind, importer: &Path, reach: Option<Reach>) {
+        if kind.is_server && reach.is_some() {
+            self.found.server = self.found.server.max(reach);
+            self.module_limit = MANY_MODULES;
+            if importer == self.entry {
+                self.server_in_entry = self.server_in_entry.max(reach);
+            }
+        }
+        if kind.is_stdio {
+            self.found.stdio_transport = true;
+            self.stdio = self.stdio.max(reach);
+        }
+        self.found.http_transport |= kind.is_http;
+        self.found.client |= kind.is_client;
+        self.found.is_cut_short |= ALIAS_PREFIXES.iter().any(|prefix| import.specifier.starts_with(prefix));
+    }
+
+    /// Queues the `__init__.py` beside a Python module, which runs too. That file often imports the server for every
+    /// job of the package alike, so it can only raise doubts.
+    fn enqueue_package_of(&mut self, module: &Path) {
+        if matches!(self.language, Language::Python(_))
+            && let Some(folder) = module.parent()
+            && let Some(package) = self.files.file_in(folder, "__init__.py")
+        {
+            self.pending.push_back(OwnImport { path: package, reach: None, used_names: Vec::new() });
+        }
+    }
+
+    /// Returns a module's imports, or `None` beyond the limits. A file that cannot be read counts as empty, and sets
+    /// `OwnFiles::is_partly_unread`.
+    fn scan(&mut self, path: &Path) -> Option<Arc<ScannedFile>> {
+        if let Some(known) = self.scanned.get(path) {
+            return Some(known.clone());
+        }
+        if self.scanned.len() >= self.module_limit || self.scanned_bytes >= MAX_BYTES {
+            self.found.is_cut_short = true;
+            return None;
+        }
+        let dialect = match self.language {
+            Language::Python(_) => Dialect::Python,
+            Language::JavaScript(_) => Dialect::JavaScript,
         };
-        let submodule =
-            if name.is_empty() { None } else { find(format!("{bare}.{name}").trim_start_matches('.')) };
-        if submodule.is_some() {
-            (submodule, "")
-        } else {
-            (find(if bare.is_empty() { "__init__" } else { bare }), name)
-        }
+        let file = self
+            .files
+            .parse_text(path, FileFormat::Source(dialect), |code| Ok(ScannedFile::of(code, dialect)));
+        let file = file.unwrap_or_default();
+        self.scanned_bytes += file.bytes;
+        self.scanned.insert(path.to_owned(), file.clone());
+        Some(file)
     }
-
-    /// TypeScript imports `./a.js` and means `./a.ts`.
-    fn script_file(&mut self, specifier: &str, importer: &Path) -> Option<PathBuf> {
-        let path = importer.parent().filter(|_| specifier.starts_with('.'))?.join(specifier);
-        if path.extension().is_some_and(|given| SCRIPT_ENDINGS.iter().any(|ending| given == *ending)) {
-            return [path.clone(), path.with_extension("ts"), path.with_extension("mts")]
-                .iter()
-                .find_map(|file| self.files.file(file));
-        }
-        let manifest = self.files.json(&path.join("package.json")).unwrap_or_default();
-        let main = manifest["main"].as_str().map(|main| path.join(main));
-        let stems = [path.clone(), path.join("index")];
-        let files =
-            stems.iter().flat_map(|stem| SCRIPT_ENDINGS.map(|ending| stem.with_added_extension(ending)));
-        main.into_iter().chain(files).find_map(|file| self.files.file(&file))
-    }
-}
-
-fn python_file(folder: &Path, module: &str, endings: &[&str], files: &mut OwnFiles<'_>) -> Option<PathBuf> {
-    let stem = module.replace('.', "/");
-    endings.iter().find_map(|ending| files.file(&folder.join(format!("{stem}{ending}"))))
 }

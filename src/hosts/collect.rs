@@ -1,331 +1,340 @@
-//! Follows a config's key paths and includes to its entries.
+//! Collects the entries of one parsed config. An entry is the declaration of one server.
+//!
+//! There are three steps:
+//!
+//! 1. `read_config` picks the key paths to try, such as `mcpServers` or `mcp/servers`, by the hosts that read the file.
+//! 2. `descend` goes down one key path.
+//! 3. `read_servers` reads what is there: a map of entries, a list, one entry, a file's name or a command line.
+//!
+//! In steps 2 and 3 a value may name other files, by `$include` or by a path that ends in `.json`. `open_include`
+//! opens each of them, and the same step continues at that file's root.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::document::{self, Syntax};
+use super::document::Syntax;
 use super::entry::{self, Entry};
-use super::origin::{Content, Origin};
-use super::site::below;
+use super::keys::{AGENTS_KEY, INCLUDE_KEY, USUAL_KEY};
+use super::location::below;
+use super::origin::{Audience, Origin, profile_at};
 use super::store::{ConfigFile, Store};
 use crate::config::{HostRule, Rules};
-use crate::files::{MAX_NAMES, Refusal};
+use crate::files::Refusal;
 use crate::model::Uid;
 use crate::model::text::{self, readable_path};
-use crate::os::users;
 
-const USUAL_KEY: &str = "mcpServers";
-const INCLUDE_KEY: &str = "$include";
-/// Agents given on a command line each have servers of their own.
-const AGENTS_KEY: &str = "{agent}/mcpServers";
 const MAX_INCLUDES: usize = 64;
+/// The fallback name for an entry that has none.
+const UNNAMED: &str = "mcp";
 
-#[derive(Debug)]
-pub struct HostConfig {
-    pub origin: Arc<Origin>,
+/// A config that has been parsed.
+#[derive(Clone, Copy)]
+pub struct Parsed<'a> {
+    pub origin: &'a Arc<Origin>,
+    pub document: &'a Value,
+    /// The owner of the file. A config on a command line or in a variable has none.
+    pub author: Option<Uid>,
+    /// The users whose processes its entries may match.
+    pub audience: Audience,
+}
+
+/// The entries of a config, and the included files that could not be read, each with its `Refusal`: the reason why.
+#[derive(Default)]
+pub struct Collected {
     pub entries: Vec<Arc<Entry>>,
-    /// What could not be read: the file itself, or one that it includes.
     pub refusals: Vec<(String, Refusal)>,
-    /// There is nothing in it, as for a moment while it is being saved.
-    pub is_blank: bool,
 }
 
-impl HostConfig {
-    /// `None` if the file is not its user's to write, and so says nothing of that user's processes.
-    pub fn load(origin: Arc<Origin>, store: &Store, rules: &Rules) -> Option<Self> {
-        let (keys, mut user, mut author, mut is_empty) = (all_keys(rules), origin.user, None, false);
-        let document = match &origin.content {
-            Content::Pending => return None,
-            Content::File(path) => {
-                let file = ConfigFile::open(path, None);
-                if let Some(author) = file.author {
-                    user = named_user(&origin, author)?;
-                }
-                (author, is_empty) = (file.author, file.is_empty());
-                file.document(store, &keys)
-            }
-            Content::TooMany(_) => {
-                Err(Refusal::new(format!("matches more than the limit of {MAX_NAMES} paths")))
-            }
-            Content::Denied(_) => {
-                Err(Refusal::new("may hold hosts' configs, and the system denies access to it"))
-            }
-            Content::Unanswered(_) => Err(Refusal::new("did not answer in time")),
-            Content::Json(text) => document::parse(text, Syntax::Json, &keys).map(Arc::new),
-            Content::Toml(overrides) => document::toml_overrides(overrides).map(Arc::new),
-            Content::CommandLine(line) => document::command_line(line).map(Arc::new),
-        };
-        let document = match document {
-            Ok(document) => document,
-            Err(refusal) => return Some(Self::refused(origin, refusal)),
-        };
-        let blank =
-            Entry { origin: origin.clone(), user, project: origin.project.clone(), ..Entry::default() };
-        let is_blank = is_empty || document.is_null();
-        let config = Self { origin, entries: Vec::new(), refusals: Vec::new(), is_blank };
-        let mut collector = Collector { store, rules, keys: &keys, config, author, included: Vec::new() };
-        collector.document(&document, blank);
-        Some(collector.config)
-    }
-
-    pub fn refused(origin: Arc<Origin>, refusal: Refusal) -> Self {
-        Self { refusals: vec![(origin.label.clone(), refusal)], origin, entries: Vec::new(), is_blank: false }
-    }
-
-    pub fn problems(&self) -> impl Iterator<Item = String> {
-        self.refusals.iter().map(|(file, refusal)| refusal.describe(file))
-    }
+/// Returns the entries of the config and of the files that it includes.
+///
+/// `keys` are the key paths that the parser keeps in those files, as `all_keys` gives them.
+pub fn collect(config: Parsed<'_>, keys: &[String], store: &Store, rules: &Rules) -> Collected {
+    let stem = config.origin.path().and_then(Path::file_stem).map(readable_path);
+    let default_name = config.document["name"].as_str().or(stem.as_deref()).unwrap_or(UNNAMED);
+    let mut collector = Collector {
+        config,
+        default_name,
+        keys,
+        store,
+        rules,
+        visited: Vec::new(),
+        found: Collected::default(),
+    };
+    collector.read_config();
+    collector.found
 }
 
-/// A file that one user can write must not condemn another's process. Root can write any file anyway.
-fn named_user(origin: &Origin, author: Uid) -> Option<Option<Uid>> {
-    match origin.user {
-        Some(user) => (author == user || (author == 0 && !origin.in_roots_home)).then_some(Some(user)),
-        None if author == 0 || author == users::own_uid() => Some(None),
-        None => Some(Some(author)),
-    }
-}
-
-/// Every key path that the collector may ask for. A file may also be one entry, or a map of entries.
-pub fn all_keys(rules: &Rules) -> Vec<String> {
-    let of_hosts = rules.hosts.rows.iter().flat_map(|host| &host.keys).map(String::as_str);
-    let to_servers = of_hosts.chain([AGENTS_KEY]).map(|key| key.split('/').collect_vec());
-    let mut keys = Vec::new();
-    for steps in to_servers {
-        // An include may stand at any step, and its file then begins there.
-        for start in 0..steps.len() {
-            keys.push(steps[start..].join("/"));
-            keys.extend(
-                (start..steps.len()).map(|end| [&steps[start..end], &[INCLUDE_KEY]].concat().join("/")),
-            );
-        }
-    }
-    keys.extend(entry::FIELDS.iter().flat_map(|field| [field.to_string(), format!("{{name}}/{field}")]));
-    keys
-}
-
+/// The state of one call of `collect`.
 struct Collector<'a> {
+    config: Parsed<'a>,
+    /// The name for an entry that has neither a key nor a `name`.
+    default_name: &'a str,
+    keys: &'a [String],
     store: &'a Store,
     rules: &'a Rules,
-    keys: &'a [String],
-    config: HostConfig,
-    /// Who wrote the file that the collector is in.
-    author: Option<Uid>,
-    included: Vec<(PathBuf, usize)>,
+    /// Each file that has been included, with the number of steps of the key path that were left at the time.
+    visited: Vec<(PathBuf, usize)>,
+    found: Collected,
 }
 
-/// Where in which file the collector is.
+/// Where a value stands: in which file, and at which keys.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Position<'a> {
     file: Option<&'a Path>,
-    address: &'a [String],
-    /// The name for an entry that has no key of its own.
-    default_name: &'a str,
-    blank: &'a Entry,
+    /// The owner of that file.
+    author: Option<Uid>,
+    key_path: &'a [String],
+    /// The fields that an entry gets from standing here, such as its hosts, its user and its project.
+    inherited: &'a Entry,
+}
+
+/// An included file that has been parsed.
+struct Included {
+    path: PathBuf,
+    author: Option<Uid>,
+    document: Arc<Value>,
+}
+
+impl Included {
+    /// The position of this file's top, if it is included at `from`.
+    fn top<'a>(&'a self, from: Position<'a>) -> Position<'a> {
+        Position { file: Some(&self.path), author: self.author, key_path: &[], inherited: from.inherited }
+    }
 }
 
 impl Collector<'_> {
-    fn document(&mut self, document: &Value, blank: Entry) {
-        let (origin, rules) = (blank.origin.clone(), self.rules);
-        let file = origin.path();
-        let stem = file.and_then(Path::file_stem).map(readable_path);
-        let default_name = document["name"].as_str().or(stem.as_deref()).unwrap_or("mcp");
-        // A file that the operator named may be any host's.
-        let possible = rules
-            .hosts
-            .rows
-            .iter()
-            .filter(|host| origin.hosts.is_empty() || origin.hosts.contains(&host.name));
-        let own_keys = possible.clone().flat_map(|host| &host.keys).map(String::as_str);
-        for key in
-            [USUAL_KEY].into_iter().chain(own_keys).chain(file.is_none().then_some(AGENTS_KEY)).unique()
-        {
-            let readers = possible
-                .clone()
-                .filter(|host| !origin.hosts.is_empty() || reads(host, key, file))
-                .collect_vec();
-            let profiles = readers.iter().find_map(|host| host.profiles.as_ref());
-            let profile = profiles
-                .zip(file.and_then(Path::parent))
-                .map(|(layout, home)| profile_at(home, &layout.folder));
-            let blank = Entry {
-                hosts: readers.iter().map(|host| host.name.clone()).collect(),
-                profile,
-                ..blank.clone()
+    /// Tries each key path that a host of this config uses, and then the bare document if those gave nothing.
+    fn read_config(&mut self) {
+        let Parsed { origin, document, author, audience } = self.config;
+        let common = Entry {
+            origin: origin.clone(),
+            user: audience.user(),
+            project: origin.project.clone(),
+            ..Entry::default()
+        };
+        let top = Position { file: origin.path(), author, key_path: &[], inherited: &common };
+        for key in keys_to_try(origin, self.rules) {
+            let hosts = hosts_of_key(key, origin, self.rules);
+            let inherited = Entry {
+                hosts: hosts.iter().map(|host| host.name.clone()).collect(),
+                profile: profile_of(origin, &hosts),
+                ..common.clone()
             };
+            self.descend(document, &key.split('/').collect_vec(), Position { inherited: &inherited, ..top });
+        }
+        if self.found.entries.is_empty() && may_list_servers_at_top(origin) && document.is_object() {
+            let inherited = Entry { hosts: origin.hosts.clone(), ..common.clone() };
+            self.read_servers(document, Position { inherited: &inherited, ..top });
+        }
+    }
+
+    /// Goes from `node` down the remaining `steps` of a key path, and reads the servers there.
+    fn descend(&mut self, node: &Value, steps: &[&str], at: Position<'_>) {
+        let Some((&step, rest)) = steps.split_first() else { return self.read_servers(node, at) };
+        for path in self.paths_in(&node[INCLUDE_KEY], at) {
+            if let Some(file) = self.open_include(path, steps.len(), at) {
+                self.descend(&file.document, steps, file.top(at));
+            }
+        }
+        if !step.starts_with('{') {
+            if let Some(inner) = node.get(step) {
+                self.descend(inner, rest, Position { key_path: &below(at.key_path, step), ..at });
+            }
+            return;
+        }
+        // A step in braces stands for every key. Under `{project}`, each key is the root of a project.
+        for (key, inner) in node.as_object().into_iter().flatten() {
+            let mut inherited = at.inherited.clone();
+            if step == "{project}" {
+                inherited.project = Some(PathBuf::from(key));
+            }
             self.descend(
-                document,
-                &key.split('/').collect_vec(),
-                Place { file, address: &[], default_name, blank: &blank },
+                inner,
+                rest,
+                Position { key_path: &below(at.key_path, key), inherited: &inherited, ..at },
             );
         }
-        if self.config.entries.is_empty() && is_all_about_servers(&origin) && document.is_object() {
-            let blank = Entry { hosts: origin.hosts.clone(), ..blank };
-            self.servers(document, Place { file, address: &[], default_name, blank: &blank });
-        }
     }
 
-    fn descend(&mut self, node: &Value, steps: &[&str], place: Place<'_>) {
-        let Some((&step, rest)) = steps.split_first() else { return self.servers(node, place) };
-        self.follow(&node[INCLUDE_KEY], steps.len(), place, &mut |collector, node, place| {
-            collector.descend(node, steps, place)
-        });
-        if !step.starts_with('{') {
-            let Some(inner) = node.get(step) else { return };
-            return self.descend(inner, rest, Place { address: &below(place.address, step), ..place });
-        }
-        for (key, inner) in node.as_object().into_iter().flatten() {
-            let project = (step == "{project}").then(|| PathBuf::from(key)).or(place.blank.project.clone());
-            let blank = &Entry { project, ..place.blank.clone() };
-            self.descend(inner, rest, Place { address: &below(place.address, key), blank, ..place });
-        }
-    }
-
-    fn servers(&mut self, node: &Value, place: Place<'_>) {
+    /// Reads the value that a key path leads to, in whichever form it declares servers.
+    fn read_servers(&mut self, node: &Value, at: Position<'_>) {
+        let is_single_entry = || entry::declares(node) || node["transport"]["command"].is_string();
         match node {
-            Value::Object(_) if entry::declares(node) || node["transport"]["command"].is_string() => {
+            Value::Object(_) if is_single_entry() => {
                 let name = node.get("name").and_then(entry::scalar);
-                self.add(name.as_deref().unwrap_or(place.default_name), node, place);
+                self.read_entry(name.as_deref().unwrap_or(self.default_name), node, at);
             }
-            Value::Object(entries) => {
-                self.follow(&node[INCLUDE_KEY], 0, place, &mut Self::servers);
-                for (name, entry) in entries {
-                    let place = Place { address: &below(place.address, name), ..place };
-                    self.add(name, entry, place);
-                    self.follow(&entry[INCLUDE_KEY], 0, place, &mut |collector, entry, place| {
-                        collector.add(name, entry, place)
-                    });
-                }
-            }
-            Value::Array(items) => {
-                // A bare word in a list refers to a server that is declared elsewhere.
-                let is_declared = |item: &Value| item.as_str().is_none_or(|word| word.ends_with(".json"));
-                for (index, item) in items.iter().enumerate().filter(|(_, item)| is_declared(item)) {
-                    self.servers(item, Place { address: &below(place.address, index), ..place });
-                }
-            }
-            Value::String(path) if path.ends_with(".json") && !path.contains(' ') => {
-                self.follow(node, 0, place, &mut |collector, file, place| match file.get(USUAL_KEY) {
-                    Some(servers) => {
-                        collector.servers(servers, Place { address: &[USUAL_KEY.to_owned()], ..place })
-                    }
-                    None => collector.servers(file, place),
-                });
-            }
-            Value::String(line) if self.config.origin.plugin.is_none() => {
-                self.push(Entry::parse("mcp", &json!({ "command": line }), place.blank), node, place)
-            }
+            Value::Object(entries) => self.read_map(entries, at),
+            Value::Array(items) => self.read_list(items, at),
+            Value::String(text) => self.read_string(text, node, at),
             _ => {}
         }
     }
 
-    fn add(&mut self, name: &str, value: &Value, place: Place<'_>) {
-        self.push(Entry::parse(name, value, place.blank), value, place);
+    /// Reads a map from names to entries. An include may stand for more of the map, or for one entry.
+    fn read_map(&mut self, entries: &Map<String, Value>, at: Position<'_>) {
+        for path in self.paths_in(entries.get(INCLUDE_KEY).unwrap_or(&Value::Null), at) {
+            if let Some(file) = self.open_include(path, 0, at) {
+                self.read_servers(&file.document, file.top(at));
+            }
+        }
+        for (name, value) in entries {
+            let at = Position { key_path: &below(at.key_path, name), ..at };
+            self.read_entry(name, value, at);
+            for path in self.paths_in(&value[INCLUDE_KEY], at) {
+                if let Some(file) = self.open_include(path, 0, at) {
+                    self.read_entry(name, &file.document, file.top(at));
+                }
+            }
+        }
     }
 
-    fn push(&mut self, entry: Option<Entry>, value: &Value, place: Place<'_>) {
-        let Some(mut entry) = entry else { return };
-        entry.site = place.file.and_then(|file| entry::site_of(value, file, place.address));
-        let prefix = entry.hosts.iter().find_map(|host| self.rules.host(host)?.plugin_prefix.as_ref());
-        if let (Some(prefix), Some(plugin)) = (prefix, &self.config.origin.plugin) {
+    /// Reads a list, each of whose items may have any form that `read_servers` takes.
+    fn read_list(&mut self, items: &[Value], at: Position<'_>) {
+        for (index, item) in items.iter().enumerate() {
+            // A bare word in a list refers to a server that is declared elsewhere.
+            if item.as_str().is_some_and(|word| !word.ends_with(".json")) {
+                continue;
+            }
+            self.read_servers(item, Position { key_path: &below(at.key_path, index), ..at });
+        }
+    }
+
+    /// Reads a string, which is the path of a JSON file with servers or, outside a plugin, one server's command line.
+    fn read_string(&mut self, text: &str, node: &Value, at: Position<'_>) {
+        if text.ends_with(".json") && !text.contains(' ') {
+            for path in self.paths_in(node, at) {
+                let Some(file) = self.open_include(path, 0, at) else { continue };
+                match file.document.get(USUAL_KEY) {
+                    Some(servers) => self.read_servers(
+                        servers,
+                        Position { key_path: &[USUAL_KEY.to_owned()], ..file.top(at) },
+                    ),
+                    None => self.read_servers(&file.document, file.top(at)),
+                }
+            }
+        } else if self.config.origin.plugin.is_none()
+            && let Some(entry) = Entry::parse(UNNAMED, &json!({ "command": text }), at.inherited)
+        {
+            self.add(entry, node, at);
+        }
+    }
+
+    /// Adds the entry in `value`, if that declares a server.
+    fn read_entry(&mut self, name: &str, value: &Value, at: Position<'_>) {
+        if let Some(entry) = Entry::parse(name, value, at.inherited) {
+            self.add(entry, value, at);
+        }
+    }
+
+    /// Completes an entry that was parsed from `value`, and adds it to the result.
+    fn add(&mut self, mut entry: Entry, value: &Value, at: Position<'_>) {
+        entry.location = at.file.and_then(|file| entry::location_of(value, file, at.key_path));
+        entry.is_remote = self.rules.rows_of_hosts(&entry.hosts).any(|host| entry::is_remote(value, host));
+        if let Some(plugin) = &self.config.origin.plugin
+            && let Some(prefix) =
+                self.rules.rows_of_hosts(&entry.hosts).find_map(|host| host.plugin_prefix.as_ref())
+        {
             let full_name = format!("{prefix}:{}:{}", plugin.name, entry.name);
             entry.aliases.push(std::mem::replace(&mut entry.name, full_name));
         }
-        self.config.entries.push(Arc::new(entry));
+        self.found.entries.push(Arc::new(entry));
     }
 
-    /// Goes on in the files that `reference` names. Each is entered once at each depth, which ends loops.
-    fn follow(
-        &mut self,
-        reference: &Value,
-        depth: usize,
-        place: Place<'_>,
-        visit: &mut dyn FnMut(&mut Self, &Value, Place<'_>),
-    ) {
-        let origin = self.config.origin.clone();
-        let plugin = origin.plugin.as_ref().map(|plugin| plugin.folder.as_path());
-        let base = plugin.or(place.file.and_then(Path::parent));
-        let references = reference.as_array().map_or(std::slice::from_ref(reference), Vec::as_slice);
-        for path in references.iter().filter_map(|path| text::absolute(base, Path::new(path.as_str()?))) {
-            if self.included.contains(&(path.clone(), depth)) {
-                continue;
+    /// Returns the paths in a string or a list of strings. A relative one starts at the plugin's root, or else
+    /// beside the file.
+    fn paths_in(&self, value: &Value, at: Position<'_>) -> Vec<PathBuf> {
+        let plugin_root = self.config.origin.plugin.as_ref().map(|plugin| plugin.folder.as_path());
+        let base = plugin_root.or(at.file.and_then(Path::parent));
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        items.iter().filter_map(|item| text::absolute(base, Path::new(item.as_str()?))).collect()
+    }
+
+    /// Parses a file that is included at `from`, where `steps_left` of the key path remain.
+    ///
+    /// A file is opened only once for each number of steps, so a loop of includes is finite.
+    fn open_include(&mut self, path: PathBuf, steps_left: usize, from: Position<'_>) -> Option<Included> {
+        if self.visited.iter().any(|(seen, steps)| *seen == path && *steps == steps_left) {
+            return None;
+        }
+        if self.visited.len() >= MAX_INCLUDES {
+            let refusal = Refusal::new(format!("includes more than the limit of {MAX_INCLUDES} files"));
+            self.refuse(self.config.origin.label.clone(), refusal);
+            return None;
+        }
+        self.visited.push((path.clone(), steps_left));
+        let file = ConfigFile::open(&path, from.author);
+        let author = file.author;
+        // An include must not let one user write entries for the processes of another.
+        if author.is_some() && self.config.origin.audience(author) != Some(self.config.audience) {
+            return None;
+        }
+        match file.document(self.store, self.keys) {
+            Ok(document) => Some(Included { path, author, document }),
+            Err(refusal) => {
+                self.refuse(readable_path(&path), refusal);
+                None
             }
-            if self.included.len() >= MAX_INCLUDES {
-                let refusal = Refusal::new(format!("includes more than the limit of {MAX_INCLUDES} files"));
-                return self.refuse(origin.label.clone(), refusal);
-            }
-            self.included.push((path.clone(), depth));
-            let file = ConfigFile::open(&path, self.author);
-            if file.author.is_some_and(|author| named_user(&origin, author) != Some(place.blank.user)) {
-                continue;
-            }
-            let includer = std::mem::replace(&mut self.author, file.author);
-            match file.document(self.store, self.keys) {
-                Ok(document) => visit(self, &document, Place { file: Some(&path), address: &[], ..place }),
-                Err(refusal) => self.refuse(readable_path(&path), refusal),
-            }
-            self.author = includer;
         }
     }
 
-    /// Several keys may lead to one fault.
+    /// Records why a file was not read, but only once: several key paths may lead to one fault.
     fn refuse(&mut self, file: String, refusal: Refusal) {
         let fault = (file, refusal);
-        if !self.config.refusals.contains(&fault) {
-            self.config.refusals.push(fault);
+        if !self.found.refusals.contains(&fault) {
+            self.found.refusals.push(fault);
         }
     }
 }
 
-fn reads(host: &HostRule, key: &str, file: Option<&Path>) -> bool {
-    let syntax = file.map_or(Syntax::Unknown, Syntax::of);
-    let reads_syntax =
-        syntax == Syntax::Unknown || host.user.iter().any(|path| Syntax::of(Path::new(path)) == syntax);
-    reads_syntax && text::has(&host.keys, key)
+/// The hosts that may read the config. A file that `--host-config` names may be any host's.
+fn candidate_hosts<'a>(origin: &Origin, rules: &'a Rules) -> impl Iterator<Item = &'a HostRule> {
+    rules.hosts.rows.iter().filter(|host| origin.hosts.is_empty() || origin.hosts.contains(&host.name))
 }
 
-/// Without a wrapper key, only such a file can be trusted to list servers.
-fn is_all_about_servers(origin: &Origin) -> bool {
-    let Some(file) = origin.path().filter(|_| !origin.hosts.is_empty()) else { return true };
+/// The key paths at which this config may list servers.
+fn keys_to_try<'a>(origin: &Origin, rules: &'a Rules) -> Vec<&'a str> {
+    let mut keys = vec![USUAL_KEY];
+    keys.extend(candidate_hosts(origin, rules).flat_map(|host| &host.keys).map(String::as_str));
+    // A config with no file may be the JSON of Claude Code's `--agents`.
+    if origin.path().is_none() {
+        keys.push(AGENTS_KEY);
+    }
+    keys.into_iter().unique().collect()
+}
+
+/// The hosts that the entries at `key` belong to. For a file of `--host-config`, they are guessed from its key and
+/// syntax.
+fn hosts_of_key<'a>(key: &str, origin: &Origin, rules: &'a Rules) -> Vec<&'a HostRule> {
+    if !origin.hosts.is_empty() {
+        return candidate_hosts(origin, rules).collect();
+    }
+    let syntax = origin.path().map_or(Syntax::Unknown, Syntax::of);
+    let reads_syntax = |host: &HostRule| {
+        syntax == Syntax::Unknown || host.user.iter().any(|path| Syntax::of(Path::new(path)) == syntax)
+    };
+    rules.hosts.rows.iter().filter(|host| text::has(&host.keys, key) && reads_syntax(host)).collect()
+}
+
+/// The profile in whose home the config lies, if one of `hosts` has profiles.
+/// A profile is one of a host's several setups, each with a home folder and a config of its own.
+fn profile_of(origin: &Origin, hosts: &[&HostRule]) -> Option<String> {
+    let layout = hosts.iter().find_map(|host| host.profiles.as_ref())?;
+    Some(profile_at(origin.path()?.parent()?, &layout.folder))
+}
+
+/// Whether the whole document may be read as servers, with no key such as `mcpServers` around them.
+///
+/// In a host's general settings, a `command` may be anything. So a file that a search has found needs a name, or a
+/// folder, that shows it to be about MCP.
+fn may_list_servers_at_top(origin: &Origin) -> bool {
+    let Some(file) = origin.path() else { return true };
+    if origin.hosts.is_empty() {
+        return true;
+    }
     let mut name_and_folder = file.iter().rev().take(2).map(readable_path);
     name_and_folder.any(|name| name.contains("mcp") || name.starts_with("claude_desktop"))
-}
-
-/// The profile whose home is `home`.
-pub fn profile_at(home: &Path, profiles_folder: &str) -> String {
-    match (home.parent(), home.file_name()) {
-        (Some(parent), Some(name)) if parent.ends_with(profiles_folder) => readable_path(name),
-        _ => "default".to_owned(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    const FRAGMENTS: &str = "{|}|[|]|:|,|=|\n|  |- |\"|mcpServers|\"mcpServers\"|mcp_servers|command|\"command\"|args|\
-        \"$include\"|&a |*a|null|1e999|${|mcp add x --command |---\n|planted";
-
-    proptest! {
-        #![proptest_config(crate::model::testing::seeded(400))]
-
-        #[test]
-        fn any_bytes_are_read_or_refused_without_being_quoted(
-            name in prop::sample::select(&["a.json", "a.toml", "a.yaml", "a.md", "crushrc", "a"][..]),
-            fragments in prop::collection::vec(prop::sample::select(FRAGMENTS.split('|').collect_vec()), 0..30),
-            junk in prop::collection::vec(any::<u8>(), 0..8),
-        ) {
-            let folder = tempfile::tempdir().unwrap();
-            let path = folder.path().join(name);
-            std::fs::write(&path, [fragments.concat().as_bytes(), &junk].concat()).unwrap();
-            let origin = Origin { content: Content::File(path), ..Origin::default() };
-            let config = HostConfig::load(Arc::new(origin), &Store::default(), crate::config::for_tests()).unwrap();
-            prop_assert!(config.refusals.iter().all(|(_, refusal)| !refusal.why.contains("planted")));
-        }
-    }
 }

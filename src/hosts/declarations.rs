@@ -1,4 +1,8 @@
 //! Every server that the hosts' configs declare, indexed so that any process can be looked up.
+//!
+//! A process that an entry or a ledger declares is a certain server. A ledger is a file in which a host records the
+//! servers that it has started. A `Signature` is an entry's command, parsed like a process's command line. A `Fit` says
+//! how well that matches a process: a `Loose` one only names a process that is already known to be a server.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -7,24 +11,27 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::collect::HostConfig;
+use super::derived_program::{DerivedProgram, home_names};
 use super::entry::Entry;
+use super::fit::Fit;
+use super::host_config::HostConfig;
 use super::index::PlaceIndex;
 use super::ledger::Recorded;
-use super::matching::{Fit, fit, paths_compared, places_required};
+use super::matching::{command_names, fit, paths_compared, places_required};
+use super::placeholders;
 use super::signature::{Signature, key};
-use super::successor::{Successor, home_names};
 use crate::config::Rules;
-use crate::model::{Pid, Position, Process, ProcessId, Program, Uid, text};
+use crate::model::{Pid, Process, ProcessId, Program, ProgramKind, Uid, text};
 
+/// The hosts' configs and ledgers, as one scan has read them.
 #[derive(Debug, Default)]
 pub struct Declarations {
     pub configs: Vec<HostConfig>,
-    /// Where a config was looked for in vain.
+    /// The paths that were searched and held no config.
     pub absent: Vec<PathBuf>,
-    /// The host that has recorded each process, by the author of its ledger.
+    /// The name of the host whose ledger lists a process. The key is that process and the ledger's author.
     recorded: HashMap<(ProcessId, Uid), String>,
-    successors: PlaceIndex<Successor>,
+    derived_programs: PlaceIndex<DerivedProgram>,
     signatures: PlaceIndex<Signature>,
 }
 
@@ -32,21 +39,26 @@ pub struct Declarations {
 const ANY_NAME: &str = "/";
 
 impl Declarations {
+    /// Adds a config, and the signatures of its entries.
     pub fn add(&mut self, config: HostConfig, signatures: Vec<Signature>) {
         self.configs.push(config);
-        for signature in
-            signatures.into_iter().filter(|signature| signature.launch.position != Position::Nothing)
-        {
+        for signature in signatures {
+            if signature.launch.kind == ProgramKind::Nothing {
+                continue;
+            }
             let mut keys = signature.keys().map(OsString::from).collect_vec();
-            keys.extend(signature.name.is_wild().then(|| ANY_NAME.into()));
+            if signature.name.is_wild() {
+                keys.push(ANY_NAME.into());
+            }
             let places = places_required(&signature);
             self.signatures.add(signature, keys, &places);
         }
     }
 
-    pub fn add_successor(&mut self, successor: Successor) {
-        let (home, project) = (successor.home_name(), Vec::from_iter(successor.project_required().cloned()));
-        self.successors.add(successor, vec![home], &project);
+    pub fn add_derived_program(&mut self, derived_program: DerivedProgram) {
+        let keys = derived_program.index_keys();
+        let project = Vec::from_iter(derived_program.project_required().cloned());
+        self.derived_programs.add(derived_program, keys, &project);
     }
 
     pub fn add_recorded(&mut self, row: Recorded) {
@@ -61,63 +73,87 @@ impl Declarations {
         self.configs.iter().flat_map(|config| &config.entries)
     }
 
-    /// Cheap, and never wrong when it says no.
+    /// Whether any entry could match this program. This cheap test picks the processes that the scan reads in full.
+    /// It does not consider entries whose program's name is a placeholder.
     pub fn may_declare(&self, program: &Program) -> bool {
         let is_named = |key: OsString| self.signatures.named(&key).next().is_some();
         let is_at =
-            |home: &OsString| self.successors.named(home).any(|successor| successor.is_home_of(program));
+            |home: &OsString| self.derived_programs.named(home).any(|derived| derived.is_home_of(program));
         keys_of(program).any(is_named) || home_names(program).iter().any(is_at)
     }
 
-    /// An entry whose command has turned into this process.
-    pub fn turning_into(&self, process: &Process) -> Option<&Arc<Entry>> {
-        let mut near = self.successors.near(&home_names(&process.program), process.program.cwd.as_slice());
-        near.find(|successor| successor.fits(process)).map(|successor| &successor.entry)
+    /// An entry whose command has started or become this process, though their command lines differ. See
+    /// `DerivedProgram`.
+    pub fn entry_derived_into(&self, process: &Process) -> Option<&Arc<Entry>> {
+        let mut near =
+            self.derived_programs.near(&home_names(&process.program), process.program.cwd.as_slice());
+        near.find(|derived| derived.fits(process)).map(|derived| &derived.entry)
     }
 
-    /// The host whose ledger has this very process.
+    /// The name of the host whose ledger lists this process, if the process's owner wrote that ledger.
     pub fn recording(&self, process: &Process) -> Option<&String> {
-        self.recorded.get(&(process.id(), process.status.uid))
+        self.recorded.get(&(process.id(), process.status.uid?))
     }
 
-    /// An entry that is sure enough of this process to make a server of it.
+    /// The first entry that matches this process well enough to make it a certain server. `host_cwd` is the working
+    /// directory of the process's host.
     pub fn declaring(
         &self,
         process: &Process,
         host_cwd: Option<&Path>,
         rules: &Rules,
     ) -> Option<&Arc<Entry>> {
-        self.fits(process, host_cwd, rules).find(|(fit, _)| *fit > Fit::Loose).map(|(_, entry)| entry)
+        self.entries_declaring(process, host_cwd, rules).next()
     }
 
-    /// The entries that fit a recognised server best. `chain` runs from its topmost launcher down to it.
+    /// Every entry that matches this process well enough to make it a certain server.
+    pub fn entries_declaring<'a>(
+        &'a self,
+        process: &Process,
+        host_cwd: Option<&Path>,
+        rules: &Rules,
+    ) -> impl Iterator<Item = &'a Arc<Entry>> {
+        self.fits(process, host_cwd, rules).filter(|(fit, _)| *fit > Fit::Loose).map(|(_, entry)| entry)
+    }
+
+    /// The entries that give a recognised server its names, which are those that match it best. `chain` runs from the
+    /// topmost launcher down to the server.
     pub fn naming(&self, chain: &[Arc<Process>], host_cwd: Option<&Path>, rules: &Rules) -> Vec<Arc<Entry>> {
-        let Some(leaf) = chain.last() else { return Vec::new() };
-        let mut best =
-            chain.iter().flat_map(|link| self.fits(link, host_cwd, rules)).max_set_by_key(|(fit, _)| *fit);
-        // A wiped title fits every entry of its package, but a launcher above it may still show the arguments.
-        if chain.len() > 1 && leaf.program.argv.retitled {
+        let Some(server) = chain.last() else { return Vec::new() };
+        let mut best = chain
+            .iter()
+            .flat_map(|process| self.fits(process, host_cwd, rules))
+            .max_set_by_key(|(fit, _)| *fit);
+        // A process title without arguments loosely matches every entry of its package. A launcher above the server
+        // may still show the arguments, so a loose match does not count here.
+        if chain.len() > 1 && server.program.argv.retitled {
             best.retain(|(fit, _)| *fit > Fit::Loose);
         }
         let mut entries =
             best.into_iter().map(|(_, entry)| entry.clone()).unique_by(Arc::as_ptr).collect_vec();
         if entries.is_empty() {
-            entries.extend(chain.iter().find_map(|link| self.turning_into(link)).cloned());
+            entries.extend(chain.iter().find_map(|process| self.entry_derived_into(process)).cloned());
         }
-        // Only a process that shows some entry's variables can speak against the others.
-        if entries.iter().any(|entry| !entry.env.is_empty() && has_variables_of(leaf, entry)) {
-            entries.retain(|entry| has_variables_of(leaf, entry));
+        // Entries may differ only in `env`. That rules some out only if the server has one entry's variables, since
+        // its environment may be unreadable.
+        if entries.iter().any(|entry| !entry.env.is_empty() && has_variables_of(server, entry)) {
+            entries.retain(|entry| has_variables_of(server, entry));
         }
         entries
     }
 
     /// The entries of this user that run one of these packages or programs.
-    pub fn running_any_of(&self, programs: &[String], user: Uid) -> impl Iterator<Item = &Arc<Entry>> {
+    pub fn running_any_of(
+        &self,
+        programs: &[String],
+        user: Option<Uid>,
+    ) -> impl Iterator<Item = &Arc<Entry>> {
         let running =
             self.signatures.items.iter().filter(|signature| programs.contains(&signature.launch.name));
         running.map(|signature| &signature.entry).filter(move |entry| entry.applies_to(user))
     }
 
+    /// Every entry that matches the process at all, and how well.
     fn fits<'a>(
         &'a self,
         process: &Process,
@@ -131,16 +167,20 @@ impl Declarations {
     }
 }
 
+/// Whether the process has the entry's variables with the same values. Values with a placeholder or `~` are skipped.
 fn has_variables_of(process: &Process, entry: &Entry) -> bool {
-    let mut literal = entry.env.iter().filter(|(_, value)| !value.contains(['$', '{', '~']));
-    literal.all(|(name, value)| process.variable(name).is_some_and(|own| own == value))
+    let mut literal =
+        entry.env.iter().filter(|(_, value)| !placeholders::may_be_in(value) && !value.contains('~'));
+    literal.all(|(name, value)| process.variable(name).is_some_and(|actual| actual == value))
 }
 
+/// The keys under which this program's signatures would be indexed: its name, its file's and its package's.
 fn keys_of(program: &Program) -> impl Iterator<Item = OsString> {
     let file = program.source.path.as_ref().map(text::readable_path);
     let package = program.source.package().or(program.launch.installed_package());
     [Some(key(&program.launch.name)), file.as_deref().map(key), package.map(key)]
         .into_iter()
         .flatten()
+        .chain(command_names(program).iter().map(|name| key(name)))
         .map(OsString::from)
 }

@@ -1,36 +1,45 @@
-//! Turns a config in any syntax into one JSON tree. A parser's message may quote the file, and is never shown.
+//! Parses a config in any syntax into one JSON tree. A parser's message may quote a secret from the file, and is
+//! never shown.
+//!
+//! A file that cannot be parsed gives a `Refusal` instead: the line, and a reason that is safe to show.
 
 use std::borrow::Cow;
 use std::path::Path;
 
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use serde_saphyr::Error as YamlError;
 use serde_saphyr::budget::BudgetBreach;
 use toml_parser::lexer::TokenKind;
 
-use super::json;
+use super::{crushrc, json};
 use crate::files::{self, Refusal};
 use crate::model::text;
 
+/// A host may keep its history in the same JSON file as its servers, so this limit is the larger one.
 const JSON_LIMIT_MIB: u64 = 128;
 const OTHER_LIMIT_MIB: u64 = 4;
 const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 250_000;
 const MAX_YAML_TEXT_MIB: usize = 64;
 
+/// The syntax of a config.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Syntax {
-    /// With comments, trailing commas and the rest of JSON5.
+    /// JSON, with comments, trailing commas and the rest of JSON5.
     Json,
     Toml,
     Yaml,
+    /// YAML between two `---` lines at the top of a Markdown file.
     FrontMatter,
+    /// Crush's Bash script.
     Crushrc,
+    /// The file's name implies no syntax, so `detected` guesses one from the text.
     Unknown,
 }
 
 impl Syntax {
+    /// The syntax that the file's name implies.
     pub fn of(path: &Path) -> Self {
         let name = text::readable_path(path.file_name().unwrap_or_default()).to_ascii_lowercase();
         match name.rsplit('.').next().unwrap_or_default() {
@@ -43,16 +52,18 @@ impl Syntax {
         }
     }
 
-    /// The text decides where the file's name does not.
-    pub fn settled(self, text: &str) -> Self {
-        match self {
-            Self::Unknown if text.trim_start().starts_with(['{', '/']) => Self::Json,
-            Self::Unknown if toml(text).is_ok() => Self::Toml,
-            Self::Unknown => Self::Yaml,
-            known => known,
+    /// This syntax or, if it is `Unknown`, the one that the text seems to have.
+    pub fn detected(self, text: &str) -> Self {
+        if self != Self::Unknown {
+            return self;
         }
+        if text.trim_start().starts_with(['{', '/']) {
+            return Self::Json;
+        }
+        if toml(text).is_ok() { Self::Toml } else { Self::Yaml }
     }
 
+    /// The size of the largest file that is read.
     pub fn limit_mib(self) -> u64 {
         if self == Self::Json { JSON_LIMIT_MIB } else { OTHER_LIMIT_MIB }
     }
@@ -63,18 +74,15 @@ impl Syntax {
     }
 }
 
-/// `keys` are all the key paths that anyone will ask this document for.
+/// Parses a config's text. Of JSON, only what lies at the key paths `keys` is built.
 pub fn parse<'a>(text: impl Into<Cow<'a, str>>, syntax: Syntax, keys: &[String]) -> Result<Value, Refusal> {
     let text = text.into();
-    let document = match syntax.settled(&text) {
+    let document = match syntax.detected(&text) {
         Syntax::Json => json::parse(text, keys, MAX_VALUES).map_err(json_refusal)?,
         Syntax::Toml => toml(&text)?,
         Syntax::Yaml | Syntax::Unknown => yaml(&text)?,
-        // Null stands for a file that may be half saved. Prose with no servers is not one.
-        Syntax::FrontMatter if text.starts_with("---") && front_matter_end(&text).is_none() => Value::Null,
-        Syntax::FrontMatter if front_matter(&text).is_empty() => json!({}),
-        Syntax::FrontMatter => yaml(front_matter(&text))?,
-        Syntax::Crushrc => crushrc(&text),
+        Syntax::FrontMatter => markdown(&text)?,
+        Syntax::Crushrc => crushrc::parse(&text),
     };
     if is_deeper_than(&document, MAX_DEPTH) {
         return Err(Refusal::new(too_deep()));
@@ -106,29 +114,29 @@ fn too_many_values() -> String {
 fn json_refusal(error: ParseError) -> Refusal {
     let why = match error.kind() {
         ParseErrorKind::NestingDepthExceeded => too_deep(),
-        _ if json::has_too_many_values(&error) => too_many_values(),
+        ParseErrorKind::Custom(_) if json::has_too_many_values(&error) => too_many_values(),
         ParseErrorKind::Custom(_) => "is not valid JSON".to_owned(),
-        // The other kinds are fixed phrases.
+        // The other kinds print as fixed phrases, which quote nothing from the file.
         kind => invalid("JSON", Some(&kind.to_string().to_lowercase())),
     };
     Refusal { line: Some(error.line_display()), why }
 }
 
-fn toml(text: &str) -> Result<Value, Refusal> {
+pub fn toml(text: &str) -> Result<Value, Refusal> {
     toml::from_str(text).map_err(|error| {
         let line = error.span().map(|span| files::line_at(text, span.start));
         let has_lone_cr = text.lines().any(|line| line.contains('\r'));
-        let slip =
-            has_lone_cr.then_some("a line ends in CR alone").or_else(|| files::slip_on_line(text, line?));
-        Refusal { line, why: if toml_depth(text) > MAX_DEPTH { too_deep() } else { invalid("TOML", slip) } }
+        let hint =
+            has_lone_cr.then_some("a line ends in CR alone").or_else(|| files::hint_for_line(text, line?));
+        Refusal { line, why: if toml_depth(text) > MAX_DEPTH { too_deep() } else { invalid("TOML", hint) } }
     })
 }
 
-/// The parser's errors have no kinds, so the brackets are counted.
+/// How deeply the text's brackets nest. The parser's error does not distinguish deep nesting from bad syntax.
 fn toml_depth(text: &str) -> usize {
     let (mut depth, mut deepest) = (0_usize, 0);
-    for token in toml_parser::Source::new(text).lex() {
-        match token.kind() {
+    for lexeme in toml_parser::Source::new(text).lex() {
+        match lexeme.kind() {
             TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => depth += 1,
             TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => depth = depth.saturating_sub(1),
             _ => {}
@@ -136,27 +144,6 @@ fn toml_depth(text: &str) -> usize {
         deepest = deepest.max(depth);
     }
     deepest
-}
-
-/// Codex's `-c key=value`, whose value is a string if it is not TOML.
-pub fn toml_overrides(overrides: &[String]) -> Result<Value, Refusal> {
-    let line = |given: &String| {
-        let (key, value) = given.split_once('=')?;
-        [given.clone(), format!("{key}={}", json!(value))].into_iter().find(|line| toml(line).is_ok())
-    };
-    parse(overrides.iter().filter_map(line).collect::<Vec<_>>().join("\n"), Syntax::Toml, &[])
-}
-
-/// goose's `[NAME:][VARIABLE=VALUE]... COMMAND [ARGUMENT]...`.
-pub fn command_line(line: &str) -> Result<Value, Refusal> {
-    let is_name =
-        |name: &str| name.len() > 1 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    let named = line.split_once(':').filter(|(name, rest)| is_name(name) && !rest.starts_with("//"));
-    let (name, line) = named.unwrap_or(("mcp", line));
-    let words = shlex::split(line).ok_or(Refusal::new("has a quote that is not closed"))?;
-    let env: Vec<(&str, &str)> = words.iter().map_while(|word| word.split_once('=')).collect();
-    let command = Some(&words[env.len()..]).filter(|command| !command.is_empty());
-    Ok(json!({"mcpServers": {name: {"command": command, "env": Value::from_iter(env)}}}))
 }
 
 fn yaml(text: &str) -> Result<Value, Refusal> {
@@ -179,22 +166,24 @@ fn yaml(text: &str) -> Result<Value, Refusal> {
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = error.location().and_then(|location| usize::try_from(location.line()).ok());
-        Refusal { line, why: yaml_fault(&error, line.and_then(|line| yaml_slip(text, line))) }
+        Refusal { line, why: yaml_fault(&error, line.and_then(|line| yaml_hint(text, line))) }
     })
 }
 
-/// A space that is no space makes one word of a pair, which the parser notices only on the next line.
-fn yaml_slip(text: &str, line: usize) -> Option<&'static str> {
+/// What is likely to be wrong at the line that the parser has refused.
+fn yaml_hint(text: &str, line: usize) -> Option<&'static str> {
     let refused = text.lines().nth(line.checked_sub(1)?)?;
     if refused.trim_start_matches(' ').starts_with('\t') {
         return Some("a tab is used to indent");
     }
-    files::slip_on_line(text, line).or_else(|| files::slip_on_line(text, line - 1))
+    // With a no-break space after its colon, `key: value` is one scalar. The parser then fails only on the next line.
+    files::hint_for_line(text, line).or_else(|| files::hint_for_line(text, line - 1))
 }
 
-fn yaml_fault(error: &YamlError, slip: Option<&str>) -> String {
+/// Describes a YAML error without quoting the file.
+fn yaml_fault(error: &YamlError, hint: Option<&str>) -> String {
     match error {
-        YamlError::AliasError { error, .. } => yaml_fault(error, slip),
+        YamlError::AliasError { error, .. } => yaml_fault(error, hint),
         YamlError::Budget { breach: BudgetBreach::Depth { .. }, .. }
         | YamlError::AliasReplayStackDepthExceeded { .. } => too_deep(),
         YamlError::Budget { breach: BudgetBreach::ScalarBytes { .. }, .. } => {
@@ -203,36 +192,34 @@ fn yaml_fault(error: &YamlError, slip: Option<&str>) -> String {
         YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => {
             too_many_values() + ", with its aliases expanded"
         }
-        _ => invalid("YAML", slip),
+        _ => invalid("YAML", hint),
     }
 }
 
-/// Keeps the opening `---`, so that line numbers stay the file's. Hosts accept front matter that
-/// is not YAML, so it is left alone unless it speaks of servers.
+/// Parses the front matter of a Markdown file.
+fn markdown(text: &str) -> Result<Value, Refusal> {
+    // Unclosed front matter may be half saved, and null marks the config as blank. A file with no servers gives `{}`.
+    if text.starts_with("---") && front_matter_end(text).is_none() {
+        return Ok(Value::Null);
+    }
+    let matter = front_matter(text);
+    if matter.is_empty() { Ok(json!({})) } else { yaml(matter) }
+}
+
+/// Returns the front matter with its opening `---`, so that line numbers stay the file's.
+///
+/// Hosts accept front matter that is not YAML, so the result is empty unless it mentions `mcpServers`.
 pub fn front_matter(text: &str) -> &str {
-    let matter = front_matter_end(text).map(|end| &text[..end]);
+    let matter = front_matter_end(text).map(|offset| &text[..offset]);
     matter.filter(|matter| matter.contains("mcpServers")).unwrap_or_default()
 }
 
 /// Where the closing `---` starts. As in YAML, a CR alone ends a line too.
 fn front_matter_end(text: &str) -> Option<usize> {
-    text.starts_with("---").then_some(())?;
-    text.match_indices("---").map(|(start, _)| start).find(|&start| text[..start].ends_with(['\n', '\r']))
-}
-
-/// A Bash script, which is never run: only its `mcp add` lines are read.
-fn crushrc(text: &str) -> Value {
-    let mut servers = Map::new();
-    let joined = text.replace("\\\r\n", " ").replace("\\\n", " ");
-    for words in joined.lines().filter_map(|line| text::split_shell_words(line.as_bytes())) {
-        let [mcp, add, name, flags @ ..] = &words[..] else { continue };
-        let values = |flag: &str| text::flag_values(flags, flag).map(text::readable).collect::<Vec<_>>();
-        if mcp == "mcp" && add == "add" {
-            let entry = json!({"command": values("--command").first(), "url": values("--url").first(), "args": values("--args")});
-            servers.insert(text::readable(name), entry);
-        }
+    if !text.starts_with("---") {
+        return None;
     }
-    json!({ "mcp": servers })
+    text.match_indices("---").map(|(start, _)| start).find(|&start| text[..start].ends_with(['\n', '\r']))
 }
 
 #[cfg(test)]

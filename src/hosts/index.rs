@@ -1,21 +1,26 @@
-//! Finds the few items that may concern a process, by a name and by a place.
+//! An index by name and by place (a path), so that a process is compared with only a few of the entries.
 //!
-//! A thousand checkouts of one project declare the same name, and only their places differ.
+//! The name alone is not enough: a thousand checkouts of one project declare the same name, and differ only in place.
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use itertools::Itertools;
 
+use crate::model::paths;
+
+/// A list of items, each filed under some names and some places.
 #[derive(Debug)]
 pub struct PlaceIndex<T> {
     pub items: Vec<T>,
     by_name: HashMap<OsString, Namesakes>,
 }
 
+/// The indices of the items that share one name.
 #[derive(Debug, Default)]
 struct Namesakes {
+    /// The items that have no place.
     anywhere: Vec<usize>,
     by_place: HashMap<PathBuf, Vec<usize>>,
 }
@@ -27,7 +32,7 @@ impl<T> Default for PlaceIndex<T> {
 }
 
 impl<T> PlaceIndex<T> {
-    /// An item with no places is found from anywhere.
+    /// Files an item under each name and place. An item with no places is found from anywhere.
     pub fn add(&mut self, item: T, names: Vec<OsString>, places: &[PathBuf]) {
         let number = self.items.len();
         self.items.push(item);
@@ -37,23 +42,25 @@ impl<T> PlaceIndex<T> {
                 namesakes.anywhere.push(number);
             }
             for place in places {
-                namesakes.by_place.entry(place.clone()).or_default().push(number);
+                namesakes.by_place.entry(paths::key(place).into()).or_default().push(number);
             }
         }
     }
 
-    /// Whatever their places, and in no order.
+    /// The items with this name, whatever their places, in no order.
     pub fn named(&self, name: &OsStr) -> impl Iterator<Item = &T> + use<'_, T> {
         let lists =
             self.by_name.get(name).into_iter().flat_map(|all| all.by_place.values().chain([&all.anywhere]));
         lists.flatten().map(|&number| &self.items[number])
     }
 
-    /// Those with one of these names whose place is one of `paths` or above one, in the order of their adding.
+    /// The items with one of these names whose place is one of `paths` or above one, in the order in which they
+    /// were added.
     pub fn near(&self, names: &[OsString], paths: &[PathBuf]) -> impl Iterator<Item = &T> + use<'_, T> {
+        let paths = paths.iter().map(|path| paths::key(path)).collect_vec();
         let mut numbers = Vec::<usize>::new();
         for namesakes in names.iter().filter_map(|name| self.by_name.get(name)) {
-            let places = paths.iter().map(PathBuf::as_path).flat_map(Path::ancestors);
+            let places = paths.iter().flat_map(|path| path.ancestors());
             numbers.extend(places.filter_map(|place| namesakes.by_place.get(place)).flatten());
             numbers.extend(&namesakes.anywhere);
         }

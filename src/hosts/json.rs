@@ -13,24 +13,30 @@ use serde_json::{Map, Value};
 const TOO_MANY: &str = "too many values";
 
 thread_local! {
-    /// The parser takes a type and no seed, so this is how `parse` hands its arguments to `Top`.
+    /// The `keys` and `max_values` that `parse` hands to `Top`. jsonc-parser accepts no serde `DeserializeSeed` that
+    /// could carry them.
     static WANTED: RefCell<(Vec<String>, usize)> = RefCell::default();
 }
 
-/// Keeps what is at `keys`, whose steps are divided by `/`. A step in braces is any key.
-/// A document that is no map is kept whole.
+/// Parses JSON, and builds only what is at the key paths `keys`, up to `max_values` values.
+///
+/// The steps of a key path are divided by `/`, and a step in braces is any key. A document that is no map is built
+/// whole.
 pub fn parse(text: Cow<'_, str>, keys: &[String], max_values: usize) -> Result<Value, ParseError> {
     WANTED.set((keys.to_vec(), max_values));
     let top: Top = jsonc_parser::parse_to_serde_value(&without_lone_surrogates(text), &Default::default())?;
     Ok(top.0)
 }
 
+/// Whether `parse` has failed because of `max_values`.
 pub fn has_too_many_values(error: &ParseError) -> bool {
     matches!(error.kind(), ParseErrorKind::Custom(why) if why == TOO_MANY)
 }
 
-/// JavaScript writes half a surrogate pair for an emoji that was cut, and the parser refuses that.
-/// Its replacement is as long, so every offset stays, and an owned text is mended where it lies.
+/// Replaces each escape for half a surrogate pair with `\ufffd`.
+///
+/// JavaScript writes such an escape when a string was cut in the middle of an emoji, and the parser refuses it. The
+/// replacement has the same length, so every offset stays valid, and an owned text is changed in place.
 pub fn without_lone_surrogates(mut text: Cow<'_, str>) -> Cow<'_, str> {
     const ESCAPE: usize = r"\uXXXX".len();
     let unit =
@@ -50,6 +56,7 @@ pub fn without_lone_surrogates(mut text: Cow<'_, str>) -> Cow<'_, str> {
     text
 }
 
+/// The wanted parts of a whole document.
 struct Top(Value);
 
 impl<'de> Deserialize<'de> for Top {
@@ -57,30 +64,33 @@ impl<'de> Deserialize<'de> for Top {
         let (keys, max_values) = WANTED.take();
         let paths: Vec<Vec<&str>> = keys.iter().map(|key| key.split('/').collect()).collect();
         let paths: Vec<&[&str]> = paths.iter().map(Vec::as_slice).collect();
-        let sieve = Sieve { paths: &paths, is_top: true, room: &Cell::new(max_values) };
-        Ok(Self(sieve.deserialize(parser)?.unwrap_or_else(|| Map::new().into())))
+        let filter = KeyFilter { paths: &paths, is_top: true, values_left: &Cell::new(max_values) };
+        Ok(Self(filter.deserialize(parser)?.unwrap_or_else(|| Map::new().into())))
     }
 }
 
-/// Gives one value, or `None` if nothing in it is wanted.
+/// A serde visitor that builds the wanted parts of one value, or gives `None` if nothing in it is wanted.
 #[derive(Clone, Copy)]
-struct Sieve<'a> {
-    /// What is left of each key path that leads here. An empty one wants all of the value.
+struct KeyFilter<'a> {
+    /// The remaining steps of each key path that leads here. An empty path means that the whole value is wanted.
     paths: &'a [&'a [&'a str]],
+    /// Whether the value is the whole document.
     is_top: bool,
-    /// How many more values may be kept.
-    room: &'a Cell<usize>,
+    /// How many more values may be built.
+    values_left: &'a Cell<usize>,
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> KeyFilter<'a> {
     fn wants_all(self) -> bool {
         self.paths.iter().any(|path| path.is_empty())
     }
 
+    /// Whether a list or a scalar is wanted here. In the middle of a key path only a map is.
     fn wants_any_kind(self) -> bool {
         self.is_top || self.wants_all()
     }
 
+    /// What is left of the key paths after one step to `key`.
     fn paths_below(self, key: &str) -> Vec<&'a [&'a str]> {
         let below = |path: &&'a [&'a str]| match path.split_first() {
             Some((step, rest)) => (*step == key || step.starts_with('{')).then_some(rest),
@@ -89,17 +99,18 @@ impl<'a> Sieve<'a> {
         self.paths.iter().filter_map(below).collect()
     }
 
-    fn keep<E: Error>(self, value: impl Into<Value>) -> Result<Option<Value>, E> {
-        self.room.set(self.room.get().checked_sub(1).ok_or_else(|| E::custom(TOO_MANY))?);
+    /// Returns the value, and counts it against the limit.
+    fn count<E: Error>(self, value: impl Into<Value>) -> Result<Option<Value>, E> {
+        self.values_left.set(self.values_left.get().checked_sub(1).ok_or_else(|| E::custom(TOO_MANY))?);
         Ok(Some(value.into()))
     }
 
     fn scalar<E: Error>(self, value: impl Into<Value>) -> Result<Option<Value>, E> {
-        if self.wants_any_kind() { self.keep(value) } else { Ok(None) }
+        if self.wants_any_kind() { self.count(value) } else { Ok(None) }
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Sieve<'_> {
+impl<'de> DeserializeSeed<'de> for KeyFilter<'_> {
     type Value = Option<Value>;
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
@@ -107,7 +118,7 @@ impl<'de> DeserializeSeed<'de> for Sieve<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Sieve<'_> {
+impl<'de> Visitor<'de> for KeyFilter<'_> {
     type Value = Option<Value>;
 
     fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -115,27 +126,27 @@ impl<'de> Visitor<'de> for Sieve<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut pairs: A) -> Result<Self::Value, A::Error> {
-        let mut kept = Map::new();
+        let mut wanted = Map::new();
         while let Some(key) = pairs.next_key::<String>()? {
-            let below = Sieve { paths: &self.paths_below(&key), is_top: false, ..self };
-            // Of two equal keys the last counts, even if nothing of it is kept.
+            let below = KeyFilter { paths: &self.paths_below(&key), is_top: false, ..self };
+            // Of two equal keys the last counts, even if nothing in it is wanted.
             match pairs.next_value_seed(below)? {
-                Some(value) => kept.insert(key, value),
-                None => kept.shift_remove(&key),
+                Some(value) => wanted.insert(key, value),
+                None => wanted.shift_remove(&key),
             };
         }
-        if kept.is_empty() && !self.wants_all() { Ok(None) } else { self.keep(kept) }
+        if wanted.is_empty() && !self.wants_all() { Ok(None) } else { self.count(wanted) }
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
         if !self.wants_any_kind() {
             return IgnoredAny.visit_seq(items).map(|_| None);
         }
-        let mut kept = Vec::new();
-        while let Some(item) = items.next_element_seed(Sieve { paths: &[&[]], ..self })? {
-            kept.extend(item);
+        let mut wanted = Vec::new();
+        while let Some(item) = items.next_element_seed(KeyFilter { paths: &[&[]], ..self })? {
+            wanted.extend(item);
         }
-        self.keep(kept)
+        self.count(wanted)
     }
 
     fn visit_str<E: Error>(self, value: &str) -> Result<Self::Value, E> {
@@ -170,7 +181,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_wanted_keys_are_kept_and_counted() {
+    fn only_the_wanted_keys_are_built_and_counted() {
         let text =
             r#"{"a": {"p": {"old": [1, 2, 3], "b": {"c": [1.5, null], "d": {}}}, "q": {"old": 1}}, "e": 1}"#;
         let read = |max_values| parse(text.into(), &["a/{any}/b".to_owned()], max_values);

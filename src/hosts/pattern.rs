@@ -4,16 +4,21 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
+use crate::files;
 use crate::model::text::{self, as_path, as_word};
+use crate::model::{Platform, paths};
 
+/// One part of a `Pattern`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {
     Text(BString),
+    /// Any text, with or without slashes.
     Anything,
     /// The name of one folder, such as a plugin's version.
     AnyFolder,
 }
 
+/// A sequence of literal text and wildcards. No text is empty, and no two texts are adjacent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pattern(Vec<Piece>);
 
@@ -44,11 +49,12 @@ impl Pattern {
         self.0.iter().cloned()
     }
 
+    /// Whether the pattern has any wildcard.
     pub fn is_wild(&self) -> bool {
         self.0.iter().any(|piece| !matches!(piece, Piece::Text(_)))
     }
 
-    /// Whether it means one place, or at most each version of one plugin.
+    /// Whether the pattern has no wildcard, except perhaps for a plugin's version.
     pub fn is_resolved(&self) -> bool {
         !self.0.contains(&Piece::Anything)
     }
@@ -57,16 +63,17 @@ impl Pattern {
         self.0.iter().any(|piece| matches!(piece, Piece::Text(_)))
     }
 
+    /// Whether the pattern matches all of `text`.
     pub fn matches(&self, text: &[u8]) -> bool {
         // Every offset in `text` up to which the pieces so far can have matched, in order.
         let mut reached = vec![0];
         for piece in &self.0 {
             let Some(&first) = reached.first() else { return false };
             reached = match piece {
-                Piece::Text(own) => reached
+                Piece::Text(literal) => reached
                     .iter()
-                    .filter(|&&at| text[at..].starts_with(own))
-                    .map(|at| at + own.len())
+                    .filter(|&&at| text[at..].starts_with(literal))
+                    .map(|at| at + literal.len())
                     .collect(),
                 Piece::Anything => (first..=text.len()).collect(),
                 Piece::AnyFolder => {
@@ -78,7 +85,17 @@ impl Pattern {
         reached.contains(&text.len())
     }
 
-    /// Written as a config would write it, so that the parsers of command lines and paths can work on it.
+    /// Whether the pattern matches all of `path`, in any spelling that means the same to this system.
+    pub fn matches_path(&self, path: &Path) -> bool {
+        if !Platform::NATIVE.is_windows() {
+            return self.matches(as_word(path));
+        }
+        Self::from_spelled(&paths::comparable(&self.spelled())).matches(&paths::comparable(as_word(path)))
+    }
+
+    /// The pattern as a word, so that the parsers of command lines and paths can work on it.
+    ///
+    /// The wildcards are spelled `${any}` and `${folder}`, and a literal `$` is doubled.
     pub fn spelled(&self) -> BString {
         let spell = |piece: &Piece| match piece {
             Piece::Text(text) => text.replace("$", "$$"),
@@ -88,6 +105,7 @@ impl Pattern {
         self.0.iter().flat_map(spell).collect::<Vec<u8>>().into()
     }
 
+    /// The inverse of `spelled`.
     pub fn from_spelled(mut spelled: &[u8]) -> Self {
         let mut pieces = Vec::new();
         while let Some((text, rest)) = spelled.split_once_str("$") {
@@ -102,7 +120,8 @@ impl Pattern {
         pieces.into_iter().chain([Piece::Text(spelled.into())]).collect()
     }
 
-    /// As an absolute path. One that starts with a wildcard may be absolute already.
+    /// The pattern as an absolute path, where a relative one starts in `base`. `None` if it is relative and there is no
+    /// base. A pattern that starts with a wildcard may be absolute already, and is returned as it is.
     pub fn below(&self, base: Option<&Self>) -> Option<Self> {
         if self.0.first() == Some(&Piece::Anything) {
             return Some(self.clone());
@@ -112,16 +131,20 @@ impl Pattern {
         Some(Self::from_spelled(as_word(&path)))
     }
 
-    /// Follows the links in as much of a path as has no wildcard.
+    /// Resolves the symbolic links in the path components before the first wildcard. `None` if that fails.
     pub fn with_links_followed(&self) -> Option<Self> {
         let [Piece::Text(start), wild @ ..] = &self.0[..] else { return None };
-        let (known, rest) =
-            start.split_at(if wild.is_empty() { start.len() } else { start.rfind_byte(b'/')? });
-        let real = Self::of_path(&as_path(known).canonicalize().ok()?);
+        let (known, rest) = start.split_at(if wild.is_empty() {
+            start.len()
+        } else {
+            start.rfind_byteset(paths::SEPARATORS)?
+        });
+        let real = Self::of_path(&files::real_path(as_path(known)).ok()?);
         Some(real.pieces().chain([Piece::Text(rest.into())]).chain(wild.iter().cloned()).collect())
     }
 
-    /// The one path that it means for this version of a plugin.
+    /// The pattern as a path, with `version` in place of a plugin's version. `None` if it has any other wildcard.
+    /// Callers that know no version pass an empty one.
     pub fn path_for(&self, version: &[u8]) -> Option<PathBuf> {
         let mut path = Vec::new();
         for piece in &self.0 {
@@ -149,7 +172,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::model::testing::seeded(500))]
+        #![proptest_config(crate::tests::properties::seeded(500))]
 
         #[test]
         fn no_text_is_taken_for_a_wildcard(before in r"(\$|\{any\}|\{folder\}|\PC){0,6}", after in any::<Vec<u8>>()) {

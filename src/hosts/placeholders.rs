@@ -1,19 +1,30 @@
-//! Every host's placeholders, expanded where they are known and turned into wildcards where not.
+//! Expands the placeholders of every host, such as `${HOME}` and `{env:KEY}`. One whose value is not known becomes
+//! a wildcard.
 
 use super::pattern::{Pattern, Piece};
+use crate::model::Platform;
 
-/// Gets a placeholder's name and its default.
+/// The characters with which a placeholder starts. On Windows, cmd and some hosts expand `%NAME%`.
+const STARTS: &[char] = if Platform::NATIVE.is_windows() { &['$', '{', '%'] } else { &['$', '{'] };
+
+/// A function from a placeholder's name and default to its value. `${PORT:-80}` has the default `80`.
 pub type Lookup<'a> = &'a dyn Fn(&str, Option<&str>) -> Option<Pattern>;
 
-/// A leading `~` is looked up as HOME.
+/// Whether the word may hold a placeholder other than `~`.
+pub fn may_be_in(word: &str) -> bool {
+    word.contains(STARTS)
+}
+
+/// Returns the word with its placeholders expanded. A leading `~` is looked up as HOME.
 pub fn expand(word: &str, lookup: Lookup<'_>) -> Pattern {
     let mut pieces = Vec::new();
     let mut rest = word;
-    if word == "~" || word.starts_with("~/") {
+    if word.strip_prefix('~').is_some_and(|rest| rest.is_empty() || rest.starts_with(std::path::is_separator))
+    {
         pieces.extend(value("HOME", lookup).pieces());
         rest = &word[1..];
     }
-    while let Some(start) = rest.find(['$', '{']) {
+    while let Some(start) = rest.find(STARTS) {
         pieces.push(Piece::Text(rest[..start].into()));
         rest = &rest[start..];
         if let Some((inside, after)) = placeholder(rest) {
@@ -21,12 +32,14 @@ pub fn expand(word: &str, lookup: Lookup<'_>) -> Pattern {
             rest = after;
         } else {
             pieces.push(Piece::Text(rest[..1].into()));
+            // `$${NAME}` is an escape for the literal text `${NAME}`.
             rest = &rest[if rest.starts_with("$${") { 2 } else { 1 }..];
         }
     }
     pieces.into_iter().chain([Piece::Text(rest.into())]).collect()
 }
 
+/// The value of the placeholder that has `inside` between its brackets, or else a wildcard.
 fn value(inside: &str, lookup: Lookup<'_>) -> Pattern {
     let inside = inside.strip_prefix("env:").unwrap_or(inside);
     let known = match inside.split_once(":-") {
@@ -37,8 +50,10 @@ fn value(inside: &str, lookup: Lookup<'_>) -> Pattern {
     known.unwrap_or_else(|| Pattern::from_iter([Piece::Anything]))
 }
 
-/// The inside of the placeholder at the start of `text`, and what follows it.
+/// Returns the inside of the placeholder at the start of `text`, and what follows it: `${A}/b` gives `A` and `/b`.
+/// The inside of `$(COMMAND)` is empty, since nothing is ever run.
 fn placeholder(text: &str) -> Option<(&str, &str)> {
+    // Without a limit, a word with many unclosed brackets would take quadratic time.
     const LONGEST: usize = 1024;
     let bracketed = |open: usize, [opening, closing]: [u8; 2]| {
         let mut depth = 0_usize;
@@ -52,6 +67,14 @@ fn placeholder(text: &str) -> Option<(&str, &str)> {
         bracketed(1, *b"{}")
     } else if text.starts_with("{env:") || text.starts_with("{file:") {
         bracketed(0, *b"{}")
+    } else if let Some(rest) = text.strip_prefix('%') {
+        // A name needs three characters, so that the `%C3%` in a URL's `%C3%A9` is not taken for one.
+        let is_name = |name: &str| {
+            name.len() > 2
+                && name.starts_with(|c: char| c.is_ascii_alphabetic())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "_()".contains(c))
+        };
+        rest.split_once('%').filter(|(name, _)| is_name(name))
     } else if text.starts_with("$(") {
         bracketed(1, *b"()").map(|(_command, after)| ("", after))
     } else {

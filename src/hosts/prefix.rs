@@ -1,17 +1,25 @@
-//! Tells the words that `wrap` adds to a command line from the server's own.
+//! Splits a wrapped command line, such as `mcpreap wrap -- npx notes`, into mcpreap's prefix and the server's command.
 
-use crate::model::text::{as_path, has};
+use std::path::Path;
+
+use crate::model::paths;
+use crate::model::text::{as_path, as_word, has};
 
 pub const PROGRAM: &str = "mcpreap";
 pub const SUBCOMMAND: &str = "wrap";
 pub const DASHES: &str = "--";
-/// Every other option of `wrap` takes a value.
+/// The options of `wrap` that take no value.
 const SWITCHES: &[&str] = &["--json", "-v", "--verbose", "-q", "--quiet", "--show-secrets", "--no-config"];
 
-/// What follows `wrap` and its options. `None` if the words do not start with it.
+/// Whether the file is called mcpreap. On Windows that may be in any case, and with `.exe`.
+pub fn is_mcpreap(program: &Path) -> bool {
+    paths::names_program(as_word(program), PROGRAM)
+}
+
+/// Returns the command after `mcpreap wrap` and its options, if the words start that way.
 pub fn wrapped_command<W: AsRef<[u8]>>(words: &[W]) -> Option<&[W]> {
     let (program, mut rest) = words.split_first()?;
-    if !as_path(program.as_ref()).ends_with(PROGRAM) {
+    if !is_mcpreap(as_path(program.as_ref())) {
         return None;
     }
     let mut is_wrap = false;
@@ -23,7 +31,8 @@ pub fn wrapped_command<W: AsRef<[u8]>>(words: &[W]) -> Option<&[W]> {
             let stands_alone = word.contains(&b'=') || has(SWITCHES, word);
             rest = rest.get(if stands_alone { 1 } else { 2 }..)?;
         } else if word == SUBCOMMAND.as_bytes() && !is_wrap {
-            (is_wrap, rest) = (true, &rest[1..]);
+            is_wrap = true;
+            rest = &rest[1..];
         } else {
             return is_wrap.then_some(rest);
         }

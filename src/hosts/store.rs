@@ -1,24 +1,28 @@
-//! Parses each config file once, however many hosts read it and however often `watch` looks.
+//! Parses each config file once, however many hosts read it and however many scans `watch` makes.
 
 use std::collections::HashMap;
+use std::fs::Metadata;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde_json::Value;
 
 use super::document::{self, Syntax};
-use crate::files::{Refusal, RegularFile, Route};
+use crate::files::{self, FileVersion, Refusal, RegularFile, SafePath};
 use crate::model::Uid;
+use crate::os::users;
 
 type Parsed = Result<Arc<Value>, Refusal>;
-/// Device, inode, size, time of change, and the syntax that its name implies: another stamp is another content.
-type Stamp = (u64, u64, u64, i64, i64, Syntax);
 
+/// The cache's key: the version of a file, and the syntax that its name implies.
+type Stamp = (FileVersion, Syntax);
+
+/// A cache of parsed files, which threads can share.
 #[derive(Default)]
 pub struct Store(Mutex<Generations>);
 
+/// The cached files. Those of the previous scan start in `earlier`, and move to `in_use` when this scan asks for them.
 #[derive(Default)]
 struct Generations {
     in_use: HashMap<Stamp, Arc<OnceLock<Parsed>>>,
@@ -26,49 +30,57 @@ struct Generations {
 }
 
 impl Store {
-    /// Forgets the files that were not asked for since the previous call.
+    /// Starts a scan, and forgets the files that the previous scan did not ask for.
     pub fn begin_round(&self) {
         let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         files.earlier = std::mem::take(&mut files.in_use);
     }
 
-    fn document(&self, opened: &RegularFile, syntax: Syntax, keys: &[String]) -> Parsed {
-        let file = &opened.metadata;
-        let stamp = (file.dev(), file.ino(), file.size(), file.ctime(), file.ctime_nsec(), syntax);
+    /// Returns the file's document, and parses it unless it is in the cache.
+    fn document(&self, file: &RegularFile, syntax: Syntax, keys: &[String]) -> Parsed {
+        let stamp = (FileVersion::of(file)?, syntax);
         let slot = {
             let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             let earlier = files.earlier.remove(&stamp);
             files.in_use.entry(stamp).or_insert_with(|| earlier.unwrap_or_default()).clone()
         };
-        slot.get_or_init(|| document::parse(opened.text(syntax.limit_mib())?, syntax, keys).map(Arc::new))
+        slot.get_or_init(|| document::parse(file.text(syntax.limit_mib())?, syntax, keys).map(Arc::new))
             .clone()
     }
 }
 
-/// Opened before the store is asked, so that a link cannot fetch what was read for another user.
+/// Returns the file's owner. On Windows, where the metadata has none, returns mcpreap's own user.
+pub fn author_of(file: &Metadata) -> Uid {
+    files::owner_of(file).unwrap_or_else(users::own_uid)
+}
+
+/// An open config file, or the error in opening it.
+///
+/// The file is opened even if it is cached, because opening checks the owners of symbolic links. Otherwise one user's
+/// link could reach a document that was cached for another user.
 pub struct ConfigFile {
-    opened: io::Result<RegularFile>,
+    file: io::Result<RegularFile>,
     syntax: Syntax,
-    /// `None` if no regular file is there.
+    /// The file's owner, or `None` if no regular file is there.
     pub author: Option<Uid>,
 }
 
 impl ConfigFile {
-    /// `includer` wrote the file that names this one.
+    /// Opens the file. `includer` is the owner of the file that names this one, if any does.
     pub fn open(path: &Path, includer: Option<Uid>) -> Self {
-        let opened = Route::named_by(includer, path).and_then(|route| RegularFile::open(&route));
-        let author = match &opened {
-            Ok(file) => Some(file.metadata.uid()),
-            Err(_) => path.metadata().ok().filter(|file| file.is_file()).map(|file| file.uid()),
+        let file = SafePath::named_by(includer, path).and_then(|safe_path| RegularFile::open(&safe_path));
+        let author = match &file {
+            Ok(file) => Some(author_of(&file.metadata)),
+            Err(_) => path.metadata().ok().filter(|file| file.is_file()).map(|file| author_of(&file)),
         };
-        Self { opened, syntax: Syntax::of(path), author }
+        Self { file, syntax: Syntax::of(path), author }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.opened.as_ref().is_ok_and(|file| file.metadata.len() == 0)
+        self.file.as_ref().is_ok_and(|file| file.metadata.len() == 0)
     }
 
     pub fn document(self, store: &Store, keys: &[String]) -> Parsed {
-        store.document(&self.opened?, self.syntax, keys)
+        store.document(&self.file?, self.syntax, keys)
     }
 }

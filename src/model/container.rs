@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::identity::{Pid, ProcessId, Uid};
 use super::program::Environ;
 
+/// A container engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
@@ -19,8 +20,13 @@ pub enum EngineKind {
 }
 
 impl EngineKind {
+    /// Returns the engine whose CLI has this name. OrbStack's `docker` is a symbolic link to `docker-tools`.
     pub fn named(program: &str) -> Option<Self> {
-        [Self::Docker, Self::Podman].into_iter().find(|kind| kind.name() == program)
+        match program {
+            "docker" | "docker-tools" => Some(Self::Docker),
+            "podman" | "podman-remote" => Some(Self::Podman),
+            _ => None,
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -31,6 +37,7 @@ impl EngineKind {
     }
 }
 
+/// The user and groups that a process runs as.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Credentials {
     pub uid: Uid,
@@ -38,24 +45,26 @@ pub struct Credentials {
     pub groups: Vec<u32>,
 }
 
-/// One way to run an engine's CLI. All of it comes from `owner`'s processes, so it never runs with more rights.
+/// The program, options and environment with which to run an engine's CLI. They all come from the processes of
+/// `owner`, so the CLI is never run with more rights than that user has.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Engine {
     pub kind: EngineKind,
-    /// Tried before our own PATH.
+    /// The CLI's path, which is tried before our own PATH.
     pub program: Option<PathBuf>,
-    /// What comes before the subcommand.
+    /// The options that come before the subcommand.
     pub options: Vec<BString>,
+    /// The environment variables that the CLI is given.
     pub variables: Environ,
     pub cwd: Option<PathBuf>,
     pub owner: Uid,
-    /// What root has to become first.
+    /// The user and groups that root has to become before it runs the CLI.
     pub credentials: Option<Credentials>,
-    /// Its settings are those that we were started with.
+    /// The settings are those that this mcpreap process was started with.
     pub is_ours: bool,
 }
 
-/// All 64 hexadecimal digits, so it is never a prefix, a name or a flag.
+/// A container's full ID: all 64 hexadecimal digits, so it is never a prefix, a name or a flag.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
 #[serde(try_from = "String")]
@@ -70,6 +79,7 @@ impl ContainerId {
         &self.0
     }
 
+    /// Returns the first 12 digits, as the engines print them.
     pub fn short(&self) -> &str {
         &self.0[..12]
     }
@@ -84,7 +94,7 @@ impl TryFrom<String> for ContainerId {
     }
 }
 
-/// A running one.
+/// A running container.
 #[derive(Clone, Debug)]
 pub struct Container {
     pub engine: Arc<Engine>,
@@ -93,48 +103,55 @@ pub struct Container {
     pub image: String,
     pub labels: Vec<(String, String)>,
     pub created: SystemTime,
-    /// The command that made it.
+    /// The command line that made the container.
     pub command: Vec<BString>,
-    /// Docker keeps no command line, so `command` is retold from its settings.
-    pub retold: Option<Retold>,
-    /// The sources of its mounts, on the engine's machine.
+    /// More about `command`, if that was reconstructed from the container's settings. Docker keeps no command line.
+    pub reconstructed: Option<ReconstructedCommand>,
+    /// The sources of the container's mounts, on the engine's machine.
     pub folders: Vec<PathBuf>,
-    pub lasting: Option<Lasting>,
-    /// Someone runs a command in it, or has attached to it by name.
-    pub has_visitor: bool,
-    /// As the engine gives it, which may be on another machine.
+    pub persistence: Option<Persistence>,
+    /// Someone runs a command in the container, or has attached to it by name.
+    pub has_exec_session: bool,
+    /// The PID of the container's init as the engine gives it, which may be on another machine.
     pub reported_pid: Pid,
-    /// `None` if its processes are out of sight.
-    pub place: Option<Whereabouts>,
-    /// The processes of the one client that is proven to be its own.
+    /// The container's processes on this machine. `None` if the scan cannot see them, as with an engine in a VM.
+    pub place: Option<ContainerProcesses>,
+    /// The processes of the one container client that is proven to have started the container. Empty without such
+    /// proof.
     pub client: Vec<ProcessId>,
-    /// Besides the engine's owner, those who can have started it.
-    pub guests: Vec<Uid>,
+    /// The users who can reach the engine's socket, and so can have started the container, besides the engine's
+    /// owner.
+    pub socket_users: Vec<Uid>,
 }
 
-/// What a client may have spelled out, or left to the image.
+/// The parts of a reconstructed command that may be the image's defaults, and so may never have been typed. Matching
+/// the command to an entry allows for that.
 #[derive(Clone, Debug)]
-pub struct Retold {
-    /// Those that its program got.
+pub struct ReconstructedCommand {
+    /// The arguments that the container's program got.
     pub arguments: Vec<BString>,
-    /// Those of the retold command that the image has by itself.
-    pub images_options: Vec<String>,
+    /// The options that stand for the image's own settings.
+    pub image_default_options: Vec<String>,
 }
 
+/// The two processes by which a container is known on this machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Whereabouts {
+pub struct ContainerProcesses {
+    /// The container's PID 1.
     pub init: ProcessId,
     /// The init's parent: a shim, or conmon.
     pub monitor: ProcessId,
 }
 
-/// Why a container is meant to outlive its client.
+/// Why a container is meant to outlive its container client.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Lasting {
-    /// With the label that says so.
+pub enum Persistence {
+    /// Another tool manages the container. This holds the label that says so, or "a pod".
     Managed(String),
+    /// The container was started in the background.
     Detached,
     HasTerminal,
+    /// The container has a restart policy.
     Restarts,
     PublishesPort,
 }
@@ -145,6 +162,6 @@ impl Container {
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.iter().find(|(own, _)| own == key).map(|(_, value)| value.as_str())
+        self.labels.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }
 }

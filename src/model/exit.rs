@@ -1,5 +1,6 @@
 //! Every exit status.
 
+/// The reason for an exit status. `code` gives its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Done,
@@ -7,14 +8,16 @@ pub enum Exit {
     Incomplete,
     /// Bad usage, a bad config or an unsafe environment. Nothing was signalled.
     Refused,
+    /// `--check` found an orphan, or too many copies.
     Leak,
-    /// An error of `wrap` or `run` themselves, whose other statuses are their command's.
+    /// `wrap` or `run` itself has failed. Their other statuses are their command's.
     Supervisor,
-    Command(u8),
+    /// The status of the command that `wrap` or `run` started. Only on Windows can it be above 255.
+    Command(u32),
 }
 
 impl Exit {
-    pub fn code(self) -> u8 {
+    pub fn code(self) -> u32 {
         match self {
             Self::Done => 0,
             Self::Incomplete => 1,
@@ -24,9 +27,16 @@ impl Exit {
             Self::Command(code) => code,
         }
     }
+
+    /// Exits this process with the status. `std::process::ExitCode` would hold only 8 bits of it.
+    pub fn now(self) -> ! {
+        std::process::exit(self.code().cast_signed())
+    }
 }
 
 /// An error with a status other than the command's usual one for errors.
+///
+/// `Failure::of_exec` is in files/exec_failure.rs.
 #[derive(Debug)]
 pub struct Failure {
     pub exit: Exit,
@@ -36,15 +46,6 @@ pub struct Failure {
 impl Failure {
     pub fn new(exit: Exit, message: impl Into<String>) -> Self {
         Self { exit, message: message.into() }
-    }
-
-    /// With the status that a shell would give.
-    pub fn of_exec(program: &std::ffi::OsStr, error: &std::io::Error) -> Self {
-        let (code, why) = match error.kind() {
-            std::io::ErrorKind::NotFound => (127, "command not found".to_owned()),
-            kind => (126, kind.to_string()),
-        };
-        Self::new(Exit::Command(code), format!("{}: {why}", program.display()))
     }
 }
 

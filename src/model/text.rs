@@ -1,12 +1,14 @@
-//! Words and paths. They are bytes, since neither argv nor a file's name need be UTF-8.
+//! Helpers for command-line words and paths. Both are bytes, since neither argv nor a file's name need be UTF-8.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use bstr::{BStr, BString, ByteSlice};
 
-/// For names and output. A byte that is not UTF-8 is spelled `\xNN`.
+use super::command_line;
+use super::platform::Platform;
+
+/// The bytes as text, for names and output. A byte that is not UTF-8 is spelled `\xNN`.
 pub fn readable(bytes: impl AsRef<[u8]>) -> String {
     let mut text = String::with_capacity(bytes.as_ref().len());
     for chunk in bytes.as_ref().utf8_chunks() {
@@ -17,30 +19,40 @@ pub fn readable(bytes: impl AsRef<[u8]>) -> String {
 }
 
 pub fn readable_path(path: impl AsRef<OsStr>) -> String {
-    readable(path.as_ref().as_bytes())
+    readable(path.as_ref().as_encoded_bytes())
 }
 
+/// Returns the path that these bytes spell. On Windows, bytes that are not UTF-8 give the empty path, which names no
+/// file.
 pub fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
+    bytes.to_path().unwrap_or(Path::new(""))
 }
 
+/// Returns the bytes of a path or an argument.
 pub fn as_word(path: &(impl AsRef<OsStr> + ?Sized)) -> &BStr {
-    path.as_ref().as_bytes().as_bstr()
+    path.as_ref().as_encoded_bytes().as_bstr()
 }
 
+/// Returns the last component of a path. Trailing slashes do not count.
 pub fn basename(path: &str) -> &str {
-    let path = path.trim_end_matches('/');
-    path.rsplit('/').next().unwrap_or(path)
+    let path = path.trim_end_matches(std::path::is_separator);
+    path.rsplit(std::path::is_separator).next().unwrap_or(path)
 }
 
-/// bstr's search prepares for a long text, which costs more than going through a short one.
-pub fn contains(text: &[u8], part: impl AsRef<[u8]>) -> bool {
-    part.as_ref().len() <= text.len() && memchr::memmem::find(text, part.as_ref()).is_some()
+/// Whether `needle` is in `text`. bstr's search prepares for a long text, which costs more than reading a short one.
+pub fn contains(text: &[u8], needle: impl AsRef<[u8]>) -> bool {
+    needle.as_ref().len() <= text.len() && memchr::memmem::find(text, needle.as_ref()).is_some()
 }
 
-/// `path` made absolute against `base`, with `.` and `..` folded away. Follows no links.
+/// Returns `path` made absolute against `base`, with `.` and `..` folded away. It follows no symbolic links. `None`
+/// for a relative path with no base.
 pub fn absolute(base: Option<&Path>, path: &Path) -> Option<PathBuf> {
-    let base = if path.is_absolute() { Path::new("/") } else { base? };
+    // On Windows, a path that starts with a slash takes its drive from the base.
+    let base = match base {
+        Some(base) if !path.is_absolute() => base,
+        _ if path.has_root() => Path::new(""),
+        _ => return None,
+    };
     let mut folded = PathBuf::new();
     for component in base.components().chain(path.components()) {
         match component {
@@ -52,24 +64,36 @@ pub fn absolute(base: Option<&Path>, path: &Path) -> Option<PathBuf> {
     Some(folded)
 }
 
-/// The kernel marks the path of a file or folder that has been removed.
+/// The path without the ` (deleted)` that Linux appends in /proc once its file or folder has been removed.
 pub fn undeleted(path: &Path) -> &Path {
     as_word(path).strip_suffix(b" (deleted)").map_or(path, as_path)
 }
 
+/// Whether `word` is one of `words`.
 pub fn has(words: &[impl AsRef<[u8]>], word: impl AsRef<[u8]>) -> bool {
     words.iter().any(|listed| listed.as_ref() == word.as_ref())
 }
 
+/// Splits a line by the shell's rules for quoting. `None` if a quote is left open.
 pub fn split_shell_words(line: &[u8]) -> Option<Vec<BString>> {
     Some(shlex::bytes::split(line)?.into_iter().map(BString::from).collect())
+}
+
+/// Splits a command line that a config holds in one string. `None` if a quote is left open.
+///
+/// On Windows a backslash is part of a path, and escapes nothing but a quote.
+pub fn split_configured_line(line: &str) -> Option<Vec<String>> {
+    if Platform::NATIVE.is_windows() && line.contains('\\') {
+        return Some(command_line::split_arguments(line.as_bytes()).iter().map(readable).collect());
+    }
+    shlex::split(line)
 }
 
 pub fn split_at_spaces(line: &[u8]) -> Vec<BString> {
     line.fields_with(|character| character.is_ascii_whitespace()).map(BString::from).collect()
 }
 
-/// A word without its `=value`, and that value.
+/// Splits `name=value` at its first `=`. A word without one has no value.
 pub fn split_value(word: &[u8]) -> (&BStr, Option<&BStr>) {
     match word.split_once_str("=") {
         Some((name, value)) => (name.as_bstr(), Some(value.as_bstr())),
@@ -88,8 +112,8 @@ pub fn flag_values<'a>(args: &'a [BString], flag: &str) -> impl Iterator<Item = 
 /// The lower-case words of a name: `Acme.FooMcp-v2` has acme, foo, mcp and v2.
 pub fn name_words(name: &str) -> Vec<String> {
     let mut words = Vec::new();
-    for part in name.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()) {
-        let letters: Vec<char> = part.chars().collect();
+    for run in name.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()) {
+        let letters: Vec<char> = run.chars().collect();
         let mut word = String::new();
         for (index, letter) in letters.iter().enumerate() {
             let follows_lower = index > 0 && !letters[index - 1].is_uppercase();

@@ -1,6 +1,7 @@
-//! A kqueue: a descriptor that becomes readable when something happens. Only macOS has one to open.
+//! A kqueue: a descriptor that becomes readable when a process exits or forks, or an input hangs up. It can be opened
+//! only on macOS.
 //!
-//! It reports only what happens after it was told to watch, so a caller watches first and looks second.
+//! It reports only what happens after it was told to watch, so a caller watches first and checks second.
 
 pub use self::native::EventQueue;
 
@@ -16,6 +17,7 @@ mod native {
 
     const AT_ONCE: Option<timespec> = Some(timespec { tv_sec: 0, tv_nsec: 0 });
 
+    /// An open kqueue.
     pub struct EventQueue(Kqueue);
 
     impl EventQueue {
@@ -23,24 +25,31 @@ mod native {
             Ok(Self(Kqueue::new()?))
         }
 
-        /// Like a pidfd, it stays readable. It fails with ESRCH for a process that has begun to exit.
+        /// Returns a descriptor that, like a pidfd, becomes and stays readable at the process's exit. Fails with
+        /// ESRCH for a process that has begun to exit.
         pub fn for_exit(pid: Pid) -> io::Result<OwnedFd> {
             let queue = Self::open()?;
             queue.watch(pid, EventFilter::EVFILT_PROC, FilterFlag::NOTE_EXIT, 0)?;
             Ok(queue.0.into())
         }
 
-        /// The event does not say who the child is. Only an exit's event removes the watch, which would hide the PID's next holder.
+        /// Watches for the process's forks. The event does not name the child.
+        ///
+        /// Its exit is watched too: only that event removes the watch, and a stale watch would miss the forks of the
+        /// next process with that PID.
         pub fn watch_forks(&self, pid: Pid) -> io::Result<()> {
             self.watch(pid, EventFilter::EVFILT_PROC, FilterFlag::NOTE_FORK | FilterFlag::NOTE_EXIT, 0)
         }
 
-        /// There is no event for a hang-up alone. With this mark, data makes one only by filling the buffer.
+        /// Watches for a hang-up of an input.
+        ///
+        /// kqueue has no event for a hang-up alone, so this watches for reading with the highest low-water mark. Data
+        /// then causes an event only by filling the buffer.
         pub fn watch_hang_up(&self, input: i32) -> io::Result<()> {
             self.watch(input, EventFilter::EVFILT_READ, FilterFlag::NOTE_LOWAT, i32::MAX as isize)
         }
 
-        /// Forgets what has happened so far. More than 64 events leave it readable.
+        /// Discards up to 64 pending events. If there are more, the queue stays readable.
         pub fn clear(&self) {
             let blank = KEvent::new(0, EventFilter::EVFILT_READ, EvFlags::empty(), FilterFlag::empty(), 0, 0);
             let _ = self.0.kevent(&[], &mut [blank; 64], AT_ONCE);
@@ -66,6 +75,7 @@ mod native {
 
     use crate::model::Pid;
 
+    /// A stand-in that can never be opened, so that callers need no `cfg`.
     pub enum EventQueue {}
 
     impl EventQueue {

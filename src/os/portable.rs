@@ -3,25 +3,32 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, UpdateKind};
 
-use super::system::{Glance, System, Vantage, process_group};
+use super::system::{BasicInfo, PidView, System, process_group};
 use crate::model::{Argv, Capabilities, Clock, Environ, Pid, ProcessId, RunState, Stat, Status, Uid, text};
+use crate::os::control::{PinnedProcess, ProcessControl, Wait};
+use crate::os::interrupt::Interrupt;
+use crate::os::unix;
 
-pub struct Portable(pub Vantage);
+/// The sysinfo back end. Its only state is the value that `pid_view` returns.
+pub struct Portable(pub PidView);
 
-/// Each read has a table of its own: nothing goes stale, and a read that blocks holds up no other.
-fn read<T>(pid: Pid, kind: ProcessRefreshKind, take: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
+/// Reads some fields of one process, and returns what `extract` makes of them.
+///
+/// Each read has a table to itself, so nothing goes stale, and a read that blocks holds up no other.
+fn read<T>(pid: Pid, fields: ProcessRefreshKind, extract: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
     let pid = sysinfo::Pid::from_u32(u32::try_from(pid).ok()?);
     let mut table = sysinfo::System::new().ok()?;
-    table.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, kind);
-    table.process(pid).map(take)
+    table.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, fields);
+    table.process(pid).map(extract)
 }
 
-fn basics() -> ProcessRefreshKind {
+/// Returns the smallest set of fields that sysinfo can read.
+fn base_fields() -> ProcessRefreshKind {
     ProcessRefreshKind::nothing().without_tasks()
 }
 
@@ -29,12 +36,22 @@ fn owner(process: &sysinfo::Process) -> Uid {
     process.user_id().map_or(0, |uid| **uid)
 }
 
-impl System for Portable {
-    fn capabilities(&self) -> Capabilities {
-        Capabilities { wires: false, cgroups: false, run_times: false, unique_handles: false }
+impl ProcessControl for Portable {
+    fn pin(&self, pid: Pid) -> Option<Box<dyn PinnedProcess + '_>> {
+        unix::pin(pid)
     }
 
-    fn vantage(&self) -> Vantage {
+    fn wait_for_exit(&self, process: ProcessId, deadline: Instant, interrupt: Option<&Interrupt>) -> Wait {
+        unix::wait_for_exit(self, process, deadline, interrupt)
+    }
+}
+
+impl System for Portable {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
+
+    fn pid_view(&self) -> PidView {
         self.0
     }
 
@@ -50,7 +67,7 @@ impl System for Portable {
     fn pids(&self) -> Result<Vec<Pid>> {
         let mut table =
             sysinfo::System::new().map_err(|error| anyhow::anyhow!("cannot list processes: {error}"))?;
-        table.refresh_processes_specifics(ProcessesToUpdate::All, true, basics());
+        table.refresh_processes_specifics(ProcessesToUpdate::All, true, base_fields());
         anyhow::ensure!(!table.processes().is_empty(), "cannot list processes");
         let mut pids: Vec<Pid> =
             table.processes().keys().filter_map(|pid| pid.as_u32().try_into().ok()).collect();
@@ -58,10 +75,12 @@ impl System for Portable {
         Ok(pids)
     }
 
-    fn glance(&self, pid: Pid) -> Option<Glance> {
-        let kind =
-            basics().with_cmd(UpdateKind::Always).with_cwd(UpdateKind::Always).with_user(UpdateKind::Always);
-        read(pid, kind, |process| Glance {
+    fn basic_info(&self, pid: Pid) -> Option<BasicInfo> {
+        let fields = base_fields()
+            .with_cmd(UpdateKind::Always)
+            .with_cwd(UpdateKind::Always)
+            .with_user(UpdateKind::Always);
+        read(pid, fields, |process| BasicInfo {
             argv: Argv::new(process.cmd().iter().map(|word| word.as_bytes().into()).collect(), |title| {
                 self.exe(pid).is_some_and(|exe| exe.file_name() == title.file_name())
             }),
@@ -76,8 +95,9 @@ impl System for Portable {
             id: ProcessId { pid, start_ticks: process.start_time() },
             comm: text::readable_path(process.name()),
             parent: process.parent().and_then(|parent| parent.as_u32().try_into().ok()).unwrap_or(0),
-            group: self.group(pid).unwrap_or(0),
-            session: nix::unistd::getsid(Some(raw)).map_or(0, nix::unistd::Pid::as_raw),
+            has_lost_parent: process.parent().map(|parent| parent.as_u32() == 1),
+            group: self.group(pid),
+            session: nix::unistd::getsid(Some(raw)).ok().map(nix::unistd::Pid::as_raw),
             terminal: None,
             run_state: match process.status() {
                 ProcessStatus::Zombie if !has_other_threads(pid) => RunState::Zombie,
@@ -86,9 +106,9 @@ impl System for Portable {
             },
             threads: 1,
             cpu: Duration::from_millis(process.accumulated_cpu_time()),
-            kernel_thread: process.thread_kind() == Some(sysinfo::ThreadKind::Kernel),
+            is_part_of_system: process.thread_kind() == Some(sysinfo::ThreadKind::Kernel),
         };
-        match read(pid, basics().with_cpu(), stat) {
+        match read(pid, base_fields().with_cpu(), stat) {
             // sysinfo gives no reason, so ask the kernel whether the process is really gone.
             None if self.group(pid).is_some() => Err(std::io::ErrorKind::PermissionDenied.into()),
             found => Ok(found),
@@ -97,11 +117,11 @@ impl System for Portable {
 
     fn status(&self, stat: &Stat) -> Option<Status> {
         let status = |process: &sysinfo::Process| Status {
-            uid: owner(process),
+            uid: process.user_id().map(|uid| **uid),
             memory_bytes: process.memory(),
             ..Status::default()
         };
-        read(stat.id.pid, basics().with_memory().with_user(UpdateKind::Always), status)
+        read(stat.id.pid, base_fields().with_memory().with_user(UpdateKind::Always), status)
     }
 
     fn group(&self, pid: Pid) -> Option<Pid> {
@@ -109,17 +129,18 @@ impl System for Portable {
     }
 
     fn exe(&self, pid: Pid) -> Option<PathBuf> {
-        read(pid, basics().with_exe(UpdateKind::Always), |process| process.exe().map(Path::to_owned))?
+        read(pid, base_fields().with_exe(UpdateKind::Always), |process| process.exe().map(Path::to_owned))?
     }
 
     fn environ(&self, pid: Pid) -> Option<Environ> {
-        read(pid, basics().with_environ(UpdateKind::Always), |process| {
+        read(pid, base_fields().with_environ(UpdateKind::Always), |process| {
             Environ(process.environ().iter().flat_map(|pair| [pair.as_bytes(), b"\0"].concat()).collect())
         })
     }
 }
 
-/// On Linux a process whose first thread has exited shows as a zombie while the others run.
+/// Whether the process has a thread besides its first. On Linux it shows as a zombie once the first has exited, even
+/// while the others run.
 fn has_other_threads(pid: Pid) -> bool {
     let others = |process: &sysinfo::Process| {
         process.tasks().is_some_and(|tasks| tasks.iter().any(|task| *task != process.pid()))

@@ -1,4 +1,6 @@
-//! What counts as a leak for `--check`: orphans, and piles of copies.
+//! What counts as a leak for `--check`: orphans, and duplicate groups, which JSON calls piles.
+//!
+//! The answer sets the exit status, and ends nothing. A suspect is a server that looks leaked, without proof.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -9,10 +11,11 @@ use crate::evidence::Confidence;
 use crate::model::Capabilities;
 use crate::verdict::{Server, State};
 
-/// More copies of one server than this under one live host are a pile.
-pub const PILE_ABOVE: usize = 2;
+/// The most copies of one server under one live host that are not yet a duplicate group.
+pub const DEFAULT_MAX_COPIES: usize = 2;
 
-/// Where wires cannot be seen, a suspect is as near to an orphan as it gets.
+/// Whether an unprotected server has leaked, or a host holds more than `max_copies` of one. A back end that sees no
+/// wires can prove no orphan, so there a suspect that is certain to be a server counts as leaked.
 pub fn has_leak(servers: &[Arc<Server>], max_copies: Option<usize>, capabilities: Capabilities) -> bool {
     let is_leak = |server: &Server| match server.state() {
         State::Orphaned => true,
@@ -20,13 +23,14 @@ pub fn has_leak(servers: &[Arc<Server>], max_copies: Option<usize>, capabilities
         _ => false,
     };
     servers.iter().any(|server| is_leak(server) && !server.is_protected)
-        || max_copies.is_some_and(|limit| !piles(servers, limit).is_empty())
+        || max_copies.is_some_and(|limit| !duplicate_groups(servers, limit).is_empty())
 }
 
-/// The copies of each server that a live host holds more than `limit` of in one directory, largest pile first.
-pub fn piles(servers: &[Arc<Server>], limit: usize) -> Vec<Vec<&Arc<Server>>> {
-    let held = servers.iter().filter(|server| server.host.is_some() && server.may_be_in_use());
-    let piles =
-        held.into_group_map_by(|server| server.pile_key()).into_values().filter(|pile| pile.len() > limit);
-    piles.sorted_by_key(|pile| (Reverse(pile.len()), pile[0].id())).collect()
+/// The duplicate groups, largest first: the copies of each server that a live host holds more than `limit` of in
+/// one directory.
+pub fn duplicate_groups(servers: &[Arc<Server>], limit: usize) -> Vec<Vec<&Arc<Server>>> {
+    let hosted = servers.iter().filter(|server| server.host.is_some() && server.may_be_in_use());
+    let groups = hosted.into_group_map_by(|server| server.duplicate_key()).into_values();
+    let too_large = groups.filter(|group| group.len() > limit);
+    too_large.sorted_by_key(|group| (Reverse(group.len()), group[0].id())).collect()
 }

@@ -1,14 +1,16 @@
-//! The host that `--host-pid self` means. Where its servers could be another session's, it means none.
+//! Finds the host that `--host-pid self` means, and refuses if that host's servers could be another session's.
+//!
+//! A session here is one conversation with an agent. A command that runs inside it uses `self` to select that session's
+//! servers and no others.
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use crate::config::{Rules, Runs};
-use crate::evidence::Kind;
-use crate::model::text::readable;
-use crate::model::{Exit, Failure, Process, ProcessId, Runtime, any_matches};
-use crate::verdict::Verdicts;
+use crate::model::{Exit, Failure, Process, ProcessId, Runtime};
+use crate::verdict::{Verdicts, is_shared_host};
 
+/// Returns the nearest host above this mcpreap process, or an error if its servers may not all be this session's.
 pub fn own_host(verdicts: &Verdicts) -> Result<ProcessId> {
     let snapshot = &verdicts.snapshot;
     let refusal =
@@ -33,19 +35,19 @@ pub fn own_host(verdicts: &Verdicts) -> Result<ProcessId> {
     Ok(host.id())
 }
 
-/// A shell, or a launcher such as `timeout`. One such as `bun` may be running an agent itself.
+/// Whether the process only runs commands for others: a shell, or a launcher such as `timeout`. A launcher such
+/// as `bun` may be running an agent itself.
 fn only_passes_on(process: &Process, rules: &Rules) -> bool {
     let Some(launcher) = process.launch().through.first() else { return false };
     let runs_commands = rules.launchers.named(launcher).all(|rule| rule.runs == Runs::Command);
     runs_commands || process.launch().runtime == Some(Runtime::Shell)
 }
 
+/// Whether the host holds two copies of a server, or has an argument by which the rules know that it is shared.
 fn serves_several_sessions(host: &Process, verdicts: &Verdicts) -> bool {
     let held = verdicts.servers.iter().filter(|server| server.host_pid() == Some(host.pid()));
     if !held.filter(|server| server.may_be_in_use()).map(|server| server.copy_key()).all_unique() {
         return true;
     }
-    let Kind::Host(name) = verdicts.snapshot.kind(host) else { return false };
-    let Some(rule) = verdicts.snapshot.rules.host(name) else { return false };
-    host.program.argv.words.iter().any(|word| any_matches(&rule.shared_if, &readable(word)))
+    is_shared_host(host, &verdicts.snapshot)
 }

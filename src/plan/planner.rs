@@ -1,90 +1,107 @@
-//! Asks `decide` about each server, and keeps the answers.
+//! The plan of one command: asks `decide` about each server, and collects the targets.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::containers;
 use super::decide::{Decision, EndReason, SpareReason, Subject, decide};
-use super::doomed::{Doomed, TargetIndex};
-use super::parts::enclosure;
-use super::policy::{Include, Mandate, Policy};
+use super::policy::{Include, Mode, Policy};
+use super::record::{DecisionRecord, ProcessDecision};
 use super::selection::Selection;
-use super::target::ContainerTarget;
-use crate::model::{Container, End, Pid, Process};
-use crate::verdict::{Server, State, Tree, TreeWalk, Verdicts};
+use super::target::{ContainerTarget, Target, TargetIds};
+use super::target_tree::TargetTree;
+use crate::model::{Container, Endpoint, Pid, Process};
+use crate::verdict::{PrunedSubtree, Server, Tree, TreeWalk, Verdicts};
 
+/// What one command ends and spares, and why.
 #[derive(Debug)]
 pub struct Plan {
-    pub doomed: Vec<Doomed>,
+    /// The trees that are to be ended.
+    pub target_trees: Vec<TargetTree>,
+    /// The selected servers that are spared.
     pub spared: Vec<Spared>,
     policy: Policy,
-    taken: TargetIndex,
+    /// The processes of all target trees.
+    planned: TargetIds,
+    decisions: DecisionRecord,
 }
 
+/// A selected server that is spared.
 #[derive(Debug)]
 pub struct Spared {
     pub server: Arc<Server>,
     pub why: SpareReason,
-    /// The far ends of its wire.
-    far_ends: Vec<End>,
-    /// A target holds one of them, so ending the targets may leave it orphaned.
+    /// The far endpoints of the server's wire.
+    far_endpoints: Vec<Endpoint>,
+    /// Whether a target holds one of those endpoints, so that ending the targets may leave the server orphaned.
     pub awaits_targets: bool,
 }
 
-/// The decision on one process, and the server that it was about.
-pub struct Fate {
-    pub decision: Decision,
-    pub server: Option<Arc<Server>>,
-}
-
 impl Plan {
-    pub fn new(verdicts: &Verdicts, servers: &[Arc<Server>], policy: Policy) -> Self {
-        let mut plan = Self { doomed: Vec::new(), spared: Vec::new(), policy, taken: TargetIndex::new() };
-        for server in servers {
-            match plan.decide_on(Subject::Server(server), server, verdicts) {
+    /// Plans what `policy` does with the `selected` servers.
+    pub fn new(verdicts: &Verdicts, selected: &[Arc<Server>], policy: Policy) -> Self {
+        let mut plan = Self {
+            target_trees: Vec::new(),
+            spared: Vec::new(),
+            policy,
+            planned: TargetIds::new(),
+            decisions: DecisionRecord::default(),
+        };
+        for server in selected {
+            match plan.decide_on_server(server, verdicts) {
                 Decision::End(reason) => plan.add_server(server, reason, verdicts),
-                Decision::Spare(why) => {
-                    let far_ends = server
-                        .wire
-                        .ends()
-                        .iter()
-                        .filter_map(|end| verdicts.snapshot.wires.far_end(*end))
-                        .collect();
-                    plan.spared.push(Spared { server: server.clone(), why, far_ends, awaits_targets: false });
-                }
+                Decision::Spare(why) => plan.add_spared(server, why, verdicts),
             }
         }
         plan.add_containers_left(verdicts);
         plan.mark_awaiting();
+        plan.record_what_is_spared(selected, verdicts);
         plan
     }
 
-    /// A container ends as a whole, so what is in it can spare its server.
-    fn decide_on(&self, subject: Subject<'_>, server: &Server, verdicts: &Verdicts) -> Decision {
-        let decision = decide(subject, &self.policy);
-        let (Decision::End(_), Some(container)) = (decision, &server.container) else { return decision };
-        let inside = verdicts.snapshot.inside(container);
-        match decide(Subject::Container(&enclosure(container, &inside, true, verdicts)), &self.policy) {
-            Decision::End(_) => decision,
-            spared => spared,
+    fn decide_on_server(&self, server: &Server, verdicts: &Verdicts) -> Decision {
+        let container = containers::facts_for_server(server, verdicts);
+        decide(Subject::Server { server, container: container.as_ref() }, &self.policy)
+    }
+
+    fn add_spared(&mut self, server: &Arc<Server>, why: SpareReason, verdicts: &Verdicts) {
+        let wires = &verdicts.snapshot.wires;
+        let far_endpoints =
+            server.wire.endpoints().iter().filter_map(|endpoint| wires.far_endpoint(*endpoint)).collect();
+        self.spared.push(Spared { server: server.clone(), why, far_endpoints, awaits_targets: false });
+    }
+
+    /// Records a decision for every server and process that is no target.
+    fn record_what_is_spared(&mut self, selected: &[Arc<Server>], verdicts: &Verdicts) {
+        for spared in &self.spared {
+            self.decisions.add_spared_server(&spared.server, Decision::Spare(spared.why));
+        }
+        self.decisions.add_unselected(selected, &self.policy, verdicts);
+        self.decisions.add_bystanders(&self.policy, verdicts);
+        for tree in &self.target_trees {
+            self.decisions.add_spared_below(tree, verdicts);
         }
     }
 
+    /// Adds the untied containers that the targets would leave without a client. Then takes every server whose
+    /// topmost process has become a target off the spared list.
     fn add_containers_left(&mut self, verdicts: &Verdicts) {
-        let is_left =
-            |server: &&Arc<Server>| !server.possible_clients.is_empty() && server.state() != State::Active;
-        for server in verdicts.servers.iter().filter(is_left) {
-            if server.possible_clients.iter().all(|client| self.taken.contains_key(client))
-                && let Decision::End(reason) = self.decide_on(Subject::LeftByClient(server), server, verdicts)
-            {
+        for server in &verdicts.servers {
+            if !containers::is_left_by_clients(server, &self.planned) {
+                continue;
+            }
+            let container = containers::facts_for_server(server, verdicts);
+            let subject = Subject::LeftByClient { server, container: container.as_ref() };
+            if let Decision::End(reason) = decide(subject, &self.policy) {
                 self.add_server(server, reason, verdicts);
             }
         }
-        self.spared.retain(|spared| !self.taken.contains_key(&spared.server.id()));
+        self.spared.retain(|spared| !self.planned.contains(&spared.server.id()));
     }
 
-    /// What `mcpreap sweep` would do with no option.
+    /// The plan of `mcpreap sweep` with no option.
     pub fn of_plain_sweep(verdicts: &Verdicts) -> Self {
-        let policy = Policy::new(Mandate::Sweep(Include::NOTHING), &Selection::default(), &verdicts.snapshot);
+        let policy = Policy::new(Mode::Sweep(Include::NOTHING), &Selection::default(), &verdicts.snapshot);
         Self::new(verdicts, &verdicts.servers, policy)
     }
 
@@ -97,108 +114,96 @@ impl Plan {
         verdicts: &Verdicts,
     ) {
         let server = verdicts.server_of(supervisor).map(Arc::as_ref);
-        if let Decision::End(reason) = decide(Subject::Supervised(server), &self.policy) {
-            let tree = walk.collect(&verdicts.snapshot);
-            let mut doomed = Doomed::new(None, Some(supervisor), reason, walk);
-            if let Some(container) = container.or(server.and_then(|server| server.container.as_ref())) {
-                doomed.absorb_container(container, true, &self.taken, &self.policy, verdicts);
-            }
-            self.add(doomed, &tree, verdicts);
-            self.add_containers_left(verdicts);
+        let Decision::End(reason) = decide(Subject::Supervised(server), &self.policy) else { return };
+        let tree = walk.collect(&verdicts.snapshot);
+        let mut target_tree = TargetTree::of_supervisor(supervisor, reason, walk);
+        if let Some(container) = container {
+            target_tree.add_wrapped_container(container, &self.planned, &self.policy, verdicts);
         }
+        self.add_tree(target_tree, &tree, verdicts);
+        self.add_containers_left(verdicts);
     }
 
-    /// A process that is in two trees is ended with the first.
+    /// Adds the tree of a server that is to be ended. A process that is in two trees is ended with the first.
     fn add_server(&mut self, server: &Arc<Server>, reason: EndReason, verdicts: &Verdicts) {
         if !self.ends(&server.top) {
-            self.add(
-                Doomed::new(Some(server.clone()), None, reason, server.walk.clone()),
-                &server.tree,
-                verdicts,
-            );
+            self.add_tree(TargetTree::of_server(server, reason), &server.tree, verdicts);
         }
     }
 
-    fn add(&mut self, mut doomed: Doomed, tree: &Tree, verdicts: &Verdicts) {
-        doomed.absorb(tree, &self.taken, &self.policy, verdicts);
-        if doomed.server.is_some() {
-            doomed.note_shared_group(verdicts.snapshot.caller.group);
+    /// Fills `target_tree` with the targets among the processes of `tree`, and adds it to the plan.
+    fn add_tree(&mut self, mut target_tree: TargetTree, tree: &Tree, verdicts: &Verdicts) {
+        target_tree.add_targets(tree, &self.planned, &self.policy, verdicts);
+        if target_tree.server.is_some() {
+            target_tree.note_shared_group(verdicts.snapshot.caller.group);
         }
-        self.taken.extend(doomed.processes().map(|target| (target.id(), self.doomed.len())));
-        // A supervisor with nothing below it now may have something at the next look.
-        if !doomed.targets.is_empty() || doomed.supervisor.is_some() {
-            self.doomed.push(doomed);
+        self.planned.extend(target_tree.processes().map(|target| target.id()));
+        self.decisions.add_targets(&target_tree.targets, &target_tree, verdicts);
+        // A supervisor with nothing below it may have something at the next scan.
+        if !target_tree.targets.is_empty() || target_tree.supervisor.is_some() {
+            self.target_trees.push(target_tree);
         }
     }
 
+    /// Whether the process is a target.
     pub fn ends(&self, process: &Process) -> bool {
-        self.taken.contains_key(&process.id())
+        self.planned.contains(&process.id())
     }
 
+    /// Every process that is to be ended, including those in containers.
     pub fn targets(&self) -> impl Iterator<Item = &Arc<Process>> {
-        self.doomed.iter().flat_map(Doomed::processes)
+        self.target_trees.iter().flat_map(TargetTree::processes)
     }
 
     pub fn containers(&self) -> impl Iterator<Item = &ContainerTarget> {
-        self.doomed.iter().flat_map(Doomed::containers)
+        self.target_trees.iter().flat_map(TargetTree::containers)
     }
 
-    /// Whether anything in it is ended on the operator's word alone.
+    pub fn selection(&self) -> &Selection {
+        &self.policy.selection
+    }
+
+    /// The subtrees below the targets that are spared.
+    pub fn spared_subtrees(&self) -> impl Iterator<Item = &PrunedSubtree<SpareReason>> {
+        self.target_trees.iter().flat_map(|tree| &tree.spared_subtrees)
+    }
+
+    /// Whether anything in the plan is ended only because of an `--include-*` option.
     pub fn goes_beyond_proof(&self) -> bool {
-        let mut reasons = self
-            .doomed
+        let is_included = |reason: EndReason| matches!(reason, EndReason::Included(_));
+        self.target_trees
             .iter()
-            .flat_map(|doomed| doomed.signalled().map(|target| target.reason).chain([doomed.reason]));
-        reasons.any(|reason| matches!(reason, EndReason::Included(_)))
+            .any(|tree| is_included(tree.reason) || tree.signalled().any(|target| is_included(target.reason)))
     }
 
-    pub fn fate(&self, process: &Process, verdicts: &Verdicts) -> Fate {
-        let own = verdicts.server_of(process.pid());
-        if let Some(doomed) = self.taken.get(&process.id()).map(|&index| &self.doomed[index]) {
-            let is_own = doomed.server.as_ref().map(|server| server.id()) == own.map(|server| server.id());
-            let reason = if is_own { doomed.reason } else { EndReason::PartOfTree };
-            return Fate { decision: Decision::End(reason), server: doomed.server.clone() };
+    /// Looks up what the plan does with a process, and why. A process with no record is a bystander.
+    pub fn process_decision(&self, process: &Process, verdicts: &Verdicts) -> ProcessDecision {
+        if let Some(recorded) = self.decisions.of_process(process, verdicts) {
+            return recorded;
         }
-        let (why, server) = match own {
-            _ if process.is_zombie() => (SpareReason::Dead, None),
-            Some(server) => (self.why_spared(server), own),
-            None => why_outside(process, verdicts),
-        };
-        Fate { decision: Decision::Spare(why), server: server.cloned() }
+        let decision = decide(Subject::Bystander { process, prune_reason: None }, &self.policy);
+        ProcessDecision { decision, server: None }
     }
 
-    /// `None` if no option would end one of them.
-    pub fn options_needed_for(&self, servers: &[&Arc<Server>]) -> Option<Include> {
-        servers.iter().try_fold(Include::NOTHING, |all, server| match self.why_spared(server) {
-            SpareReason::Needs(needed) => Some(all.with(needed)),
-            _ => None,
-        })
-    }
-
-    fn why_spared(&self, server: &Server) -> SpareReason {
-        match self.spared.iter().find(|spared| spared.server.id() == server.id()) {
-            Some(spared) => spared.why,
-            None if self.policy.selection.excludes(server) => SpareReason::Excluded,
-            None => SpareReason::NotSelected,
-        }
-    }
-
+    /// Sets `awaits_targets` on each spared server.
     fn mark_awaiting(&mut self) {
-        let held: HashSet<End> = self.targets().flat_map(|target| target.ends()).collect();
+        let held: HashSet<Endpoint> = self.targets().flat_map(|target| target.endpoints()).collect();
         for spared in &mut self.spared {
             let is_spared_by_state = matches!(spared.why, SpareReason::Needs(_) | SpareReason::NeedsAll);
             spared.awaits_targets =
-                is_spared_by_state && spared.far_ends.iter().any(|end| held.contains(end));
+                is_spared_by_state && spared.far_endpoints.iter().any(|endpoint| held.contains(endpoint));
         }
     }
 
-    /// After a later look, adds what the targets have forked, and the selected servers that ending
-    /// them has orphaned. Nothing else is ever added: not a replacement that a host has started.
+    /// Adds, after a later scan, what the targets have forked, and the selected servers that ending them has
+    /// orphaned. Nothing else is ever added, so a replacement that a host has started meanwhile is safe.
     pub fn grow(&mut self, verdicts: &Verdicts) {
-        for (index, doomed) in self.doomed.iter_mut().enumerate() {
-            let known = doomed.processes().count();
-            doomed.grow(&self.taken, &self.policy, verdicts);
-            self.taken.extend(doomed.processes().skip(known).map(|target| (target.id(), index)));
+        for tree in &mut self.target_trees {
+            let known = tree.targets.len();
+            tree.grow(&self.planned, &self.policy, verdicts);
+            let added = &tree.targets[known..];
+            self.planned.extend(added.iter().flat_map(Target::processes).map(|process| process.id()));
+            self.decisions.add_targets(added, tree, verdicts);
         }
         for spared in std::mem::take(&mut self.spared) {
             match self.newly_orphaned(&spared, verdicts) {
@@ -209,24 +214,19 @@ impl Plan {
         self.mark_awaiting();
     }
 
+    /// The new verdict on a spared server, if ending the targets has made it an orphan that is to be ended.
     fn newly_orphaned<'a>(&self, spared: &Spared, verdicts: &'a Verdicts) -> Option<&'a Arc<Server>> {
-        // A later look asks no engine, so it cannot speak for a container.
-        (spared.awaits_targets && spared.server.container.is_none()).then_some(())?;
-        // Its launcher may have exited when its wire closed, leaving another process on top.
-        let mut links = spared.server.chain.iter().filter_map(|link| verdicts.snapshot.living(link.id()));
-        let now = links.find_map(|link| verdicts.server_of(link.pid()))?;
-        (decide(Subject::Server(now), &self.policy) == Decision::End(EndReason::Orphan)).then_some(now)
-    }
-}
-
-fn why_outside<'a>(process: &Process, verdicts: &'a Verdicts) -> (SpareReason, Option<&'a Arc<Server>>) {
-    for server in &verdicts.servers {
-        let mut offshoots = server.tree.offshoots.iter();
-        if let Some(offshoot) =
-            offshoots.find(|offshoot| offshoot.all().any(|other| other.id() == process.id()))
-        {
-            return (SpareReason::Apart(offshoot.why), Some(server));
+        // A later scan asks no engine, so it cannot prove that a container is unused.
+        if !spared.awaits_targets || spared.server.container.is_some() {
+            return None;
         }
+        // Its launcher may have exited when its wire closed, leaving another process on top.
+        let mut living =
+            spared.server.chain.iter().filter_map(|process| verdicts.snapshot.living(process.id()));
+        let server = living.find_map(|process| verdicts.server_of(process.pid()))?;
+        if self.decide_on_server(server, verdicts) != Decision::End(EndReason::Orphan) {
+            return None;
+        }
+        Some(server)
     }
-    (SpareReason::NoServer, None)
 }

@@ -1,70 +1,77 @@
-//! What single processes are, for `classify`, `snapshot` and `run`.
+//! Explains single processes: their role, the evidence for it, and what a sweep would do. `classify`, `snapshot` and
+//! `run` print these explanations.
 
 use std::sync::Arc;
 
-use crossterm::style::Stylize;
 use itertools::Itertools;
+use owo_colors::OwoColorize;
 
 use super::style::{Style, paint};
 use super::tree::Depths;
 use super::{evidence, words};
 use crate::evidence::{Confidence, Evidence};
 use crate::model::Process;
-use crate::plan::{Decision, Fate, Plan};
-use crate::verdict::{Imagined, Role, Server, Verdicts};
+use crate::plan::{Decision, Plan, ProcessDecision};
+use crate::verdict::{CommandVerdict, Role, Server, Verdicts};
 
+/// One process's role, the evidence for it, and what a plain sweep (one without `--include-*`) would do to it.
 pub struct Explanation {
     pub process: Arc<Process>,
     pub role: Role,
     pub name: String,
     pub evidence: Vec<String>,
-    /// `None` unless it is a server or one of its launchers.
+    /// The confidence that it is a server. `None` unless it is a server, a launcher or a leftover helper.
     pub confidence: Option<Confidence>,
+    /// The server whose tree holds the process.
     pub server: Option<Arc<Server>>,
-    /// `None` for a command line that is not running.
-    pub fate: Option<Fate>,
+    /// The decision of a plain sweep, or `None` for a command line that is not running.
+    pub process_decision: Option<ProcessDecision>,
 }
 
 impl Explanation {
-    /// `plan` is that of a plain sweep.
+    /// Explains a running process. `plan` is the plan of a plain sweep.
     pub fn of(process: &Arc<Process>, verdicts: &Verdicts, plan: &Plan) -> Self {
-        let (server, role) = (verdicts.server_of(process.pid()).cloned(), verdicts.role(process));
-        Self {
-            process: process.clone(),
-            role,
-            confidence: server
-                .as_ref()
-                .filter(|server| role != Role::Helper || server.id() == process.id())
-                .map(|server| server.confidence),
-            name: server
-                .as_ref()
-                .map_or_else(|| verdicts.snapshot.label(process), |server| server.name().to_owned()),
-            evidence: evidence::of_process(process, verdicts),
-            server,
-            fate: Some(plan.fate(process, verdicts)),
+        let server = verdicts.server_of(process.pid()).cloned();
+        let role = verdicts.role(process);
+        let mut confidence = None;
+        // A helper at the top of its tree is a leftover whose server is gone, and has a confidence of its own.
+        if let Some(server) = &server
+            && (role != Role::Helper || server.id() == process.id())
+        {
+            confidence = Some(server.confidence);
         }
+        let name = match &server {
+            Some(server) => server.name().to_owned(),
+            None => verdicts.snapshot.label(process),
+        };
+        let evidence = evidence::of_process(process, verdicts);
+        let process_decision = Some(plan.process_decision(process, verdicts));
+        Self { process: process.clone(), role, name, evidence, confidence, server, process_decision }
     }
 
-    pub fn of_command(imagined: Imagined) -> Self {
-        let evidence = evidence::of_command(&imagined);
+    /// Explains a command line that is not running.
+    pub fn of_command(verdict: CommandVerdict, verdicts: &Verdicts) -> Self {
+        let evidence = evidence::of_command(&verdict, verdicts);
         Self {
-            process: imagined.process,
-            role: imagined.role,
-            confidence: imagined.kind.evidence().and_then(Evidence::confidence),
-            name: imagined.name,
+            process: verdict.process,
+            role: verdict.role,
+            confidence: verdict.kind.evidence().and_then(Evidence::confidence),
+            name: verdict.name,
             evidence,
             server: None,
-            fate: None,
+            process_decision: None,
         }
     }
 
+    /// Whether a plain sweep would end the process.
     pub fn is_swept(&self) -> bool {
-        self.fate.as_ref().is_some_and(|fate| matches!(fate.decision, Decision::End(_)))
+        self.process_decision.as_ref().is_some_and(|decided| matches!(decided.decision, Decision::End(_)))
     }
 
+    /// Says why a plain sweep would end or spare the process.
     pub fn why(&self) -> String {
-        match (&self.fate, self.role) {
-            (Some(fate), _) => words::fate(fate),
+        match (&self.process_decision, self.role) {
+            (Some(decided), _) => words::process_decision(decided),
             (None, Role::Server | Role::Helper) => {
                 "depends on its state, which only a running process has".into()
             }
@@ -72,19 +79,17 @@ impl Explanation {
         }
     }
 
+    /// Returns the block that `classify` prints for the process.
     pub fn text(&self, style: &Style) -> String {
-        let (pid, verdict) = match self.fate {
-            None => (String::new(), ""),
-            Some(_) => (
-                format!("{}: ", self.process.pid()),
-                if self.is_swept() { "would end it: " } else { "would spare it: " },
-            ),
+        let name = match &self.server {
+            Some(server) => style.full_name(server),
+            None => style.text(&self.name),
         };
-        let name =
-            self.server.as_ref().map_or_else(|| style.text(&self.name), |server| style.full_name(server));
-        let mut text = format!("{}\n", format!("{pid}{name}").bold());
+        let is_running = self.process_decision.is_some();
+        let title = if is_running { format!("{}: {name}", self.process.pid()) } else { name };
+        let mut text = format!("{}\n", title.bold());
         text += &style.field("command", &style.command(&self.process.program.argv));
-        let mark = if self.confidence == Some(Confidence::Lead) { " (a lead)" } else { "" };
+        let mark = if self.confidence == Some(Confidence::Possible) { " (a lead)" } else { "" };
         text += &style.field("role", &format!("{}{mark}", words::role(self.role)));
         for (index, fact) in self.evidence.iter().enumerate() {
             text += &style.field(if index == 0 { "evidence" } else { "" }, &style.text(fact));
@@ -96,32 +101,35 @@ impl Explanation {
             );
             text.extend(style.host_label(server).map(|host| style.field("host", &host)));
         }
-        text + &style.field("sweep", &format!("{verdict}{}", style.text(&self.why())))
+        text + &style.field("sweep", &format!("{}{}", self.sweep_action(), style.text(&self.why())))
+    }
+
+    /// Returns the words that go before `why` in the text.
+    fn sweep_action(&self) -> &'static str {
+        match self.process_decision.as_ref().map(|decided| decided.decision) {
+            Some(Decision::End(_)) => "would end it: ",
+            Some(Decision::Spare(_)) => "would spare it: ",
+            None => "",
+        }
     }
 }
 
-/// A line for each process, indented below its parent.
+/// Returns the text of `snapshot PID`: a line for each process in `below`, indented under its parent.
 pub fn children(parent: &Process, below: &[Explanation], verdicts: &Verdicts, style: &Style) -> String {
     let heading = format!("{} ({})", style.text(&verdicts.snapshot.label(parent)), parent.pid());
     let mut text = format!("{}{}\n", heading.bold(), if below.is_empty() { " has no children." } else { "" });
     let mut depths = Depths::default();
     for Explanation { process, role, server, .. } in below {
-        let top_of = server.as_ref().filter(|server| server.id() == process.id());
-        let what =
-            top_of.map(|server| format!(" [{}, {}]", style.full_name(server), words::state(server.state())));
-        let lead = format!(
-            "  {}{} {}{}",
-            depths.indent(process),
-            process.pid(),
-            words::role(*role),
-            what.unwrap_or_default()
-        );
-        text += &(style.process_line(&lead, process, style.width) + "\n");
+        let mut label = format!("  {}{} {}", depths.indent(process), process.pid(), words::role(*role));
+        if let Some(server) = server.as_ref().filter(|server| server.id() == process.id()) {
+            label += &format!(" [{}, {}]", style.full_name(server), words::state(server.state()));
+        }
+        text += &(style.process_line(&label, process, style.width) + "\n");
     }
     text
 }
 
-/// A server with its host and the line of its ancestors.
+/// Returns the block that `snapshot` prints for a server: its state, its host and its ancestors.
 pub fn lineage(server: &Server, verdicts: &Verdicts, style: &Style) -> String {
     const MAX_ANCESTORS: usize = 12;
     let ancestors = verdicts.snapshot.ancestors(&server.top).take(MAX_ANCESTORS);
@@ -134,7 +142,8 @@ pub fn lineage(server: &Server, verdicts: &Verdicts, style: &Style) -> String {
         + &style.field("ancestors", &style.text(&ancestors))
 }
 
-/// What a job left running, by what would end it. The plans are those of `run --all`, with and without `--exclude`.
+/// Lists the processes that a job left running, grouped by the option that would end them. The two plans are what
+/// `run --all` would do, with the given `--exclude` options and without them.
 #[cfg(native_backend)]
 pub fn leftovers(left: &[Explanation], with_all: &Plan, without_exclude: &Plan, style: &Style) -> String {
     let remedy =
@@ -147,7 +156,7 @@ pub fn leftovers(left: &[Explanation], with_all: &Plan, without_exclude: &Plan, 
     groups.map(|(remedy, left)| leftover_group(&left, remedy, style)).collect()
 }
 
-/// A server's tree takes one line.
+/// Lists processes that a job left running, under the heading `remedy`. A server's whole tree gets one line.
 #[cfg(native_backend)]
 fn leftover_group(left: &[&Explanation], remedy: &str, style: &Style) -> String {
     const MAX_LINES: usize = 20;

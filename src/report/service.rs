@@ -1,11 +1,19 @@
-//! What `setup --service` would do or has done.
+//! The question and the output of `setup --service`.
+//!
+//! The user service is the background job that runs `watch --sweep`. `--undo` removes it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::style::Style;
+use crate::model::text::readable_path;
+use crate::service::ServiceCommand;
 
+pub const NO_CONFIG_IS_NOT_PASSED: &str =
+    "--no-config does not apply to the service, which reads the configs so that protect rules hold";
+
+/// The change that setup makes to the user service.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
@@ -15,25 +23,63 @@ pub enum ServiceStep {
     Nothing,
 }
 
-pub fn question(step: ServiceStep, file: &Path, style: &Style) -> String {
-    let file = style.path(file).for_terminal();
-    match step {
-        ServiceStep::Install => {
-            format!("{file}\nInstall and start this service, which ends orphaned servers?")
+/// A change to the user service, with what is needed to describe it.
+pub struct ServiceChange<'a> {
+    pub step: ServiceStep,
+    /// The file that defines the service.
+    pub file: &'a Path,
+    /// The service's log file, if mcpreap writes that itself, as it does on Windows.
+    pub log: Option<PathBuf>,
+    /// The command that is installed, or `None` for an undo.
+    pub command: Option<&'a ServiceCommand>,
+    pub style: &'a Style,
+}
+
+impl ServiceChange<'_> {
+    /// Returns the text that asks for confirmation.
+    pub fn question(&self) -> String {
+        let question = match self.step {
+            ServiceStep::Install => "Install and start this service, which ends orphaned servers?",
+            ServiceStep::Remove | ServiceStep::Nothing => "Stop and remove this service?",
+        };
+        self.description() + question
+    }
+
+    /// Returns the output of a dry run.
+    pub fn planned(&self) -> String {
+        match self.step {
+            ServiceStep::Install => format!("Would install and start {}", self.description()),
+            ServiceStep::Remove => format!("Would stop and remove {}", self.description()),
+            ServiceStep::Nothing => self.done(),
         }
-        _ => format!("{file}\nStop and remove this service?"),
+    }
+
+    /// Returns the output after the change is made.
+    pub fn done(&self) -> String {
+        match self.step {
+            ServiceStep::Install => format!(
+                "Installed and started {}Before you uninstall mcpreap, run:\n  mcpreap setup --undo --service\n",
+                self.description()
+            ),
+            ServiceStep::Remove => format!("Stopped and removed {}", self.description()),
+            ServiceStep::Nothing => "Nothing to undo: setup has installed no service.\n".to_owned(),
+        }
+    }
+
+    /// Returns a line for the service's file, one for each config that its command names, and one for its log.
+    fn description(&self) -> String {
+        let mut text = format!("{}\n", self.style.path(self.file).for_terminal());
+        for file in self.command.iter().flat_map(|command| command.named_files()) {
+            text += &format!("It reads {}\n", self.style.path(file).for_terminal());
+        }
+        if let (ServiceStep::Install, Some(log)) = (self.step, &self.log) {
+            text += &format!("It logs to {}\n", self.style.path(log).for_terminal());
+        }
+        text
     }
 }
 
-pub fn text(step: ServiceStep, file: &Path, is_dry_run: bool, style: &Style) -> String {
-    let file = style.path(file).for_terminal();
-    match (step, is_dry_run) {
-        (ServiceStep::Nothing, _) => "Nothing to undo: setup has installed no service.\n".to_owned(),
-        (ServiceStep::Install, true) => format!("Would install and start {file}\n"),
-        (ServiceStep::Remove, true) => format!("Would stop and remove {file}\n"),
-        (ServiceStep::Remove, false) => format!("Stopped and removed {file}\n"),
-        (ServiceStep::Install, false) => format!(
-            "Installed and started {file}\nBefore you uninstall mcpreap, run:\n  mcpreap setup --undo --service\n"
-        ),
-    }
+/// Returns the warning that the new service will not read a config that the installed one names.
+pub fn file_is_dropped(file: &Path) -> String {
+    format!("the installed service reads {}, and its replacement will not", readable_path(file))
 }

@@ -1,43 +1,56 @@
-//! The gate that all foreign text passes: secrets are hidden, and nothing is left that a terminal would obey.
+//! The options that shape the output, and the only way for foreign text to reach it: with its secrets hidden, and
+//! with the characters escaped that a terminal would obey.
+//!
+//! Foreign text is text that mcpreap did not write: names, command lines and paths from processes and configs.
 
 use std::ffi::OsStr;
+use std::path::{MAIN_SEPARATOR, Path};
 
-use crossterm::style::{Color, Stylize};
+use comfy_table::Color;
 use itertools::Itertools;
+use owo_colors::OwoColorize;
 use serde::Serialize;
 
+pub use super::escape::{escape, is_unsafe};
+use super::quoting::quoted;
 use super::{layout, redact, words};
 use crate::model::text::{self, readable, readable_path};
-use crate::model::{Argv, Process};
+use crate::model::{Argv, Glob, Process};
+use crate::os::IS_WINDOWS;
 use crate::verdict::{Server, State};
 
-/// A command line is cut to this many bytes, after it is redacted.
+/// The length, in bytes, after which a command line is cut.
 const LONGEST_COMMAND: usize = 4096;
 
+/// The options of this run that shape its output.
 #[derive(Clone, Debug)]
 pub struct Style {
+    /// The number of columns that a line may take.
     pub width: usize,
     pub verbose: bool,
     pub show_secrets: bool,
-    /// The options that say where configs and processes are read. Every suggested command repeats them.
+    /// The user's options that say where configs and processes are read, such as `--host-config`, as command-line
+    /// words. Every suggested command repeats them.
     pub sources: Vec<String>,
-    /// Those, and the selection.
+    /// The words in `sources` and the user's selection options, for a suggested command that selects the same servers.
     pub repeated: Vec<String>,
 }
 
-// Only `Style` can make one, and the JSON structs hold no other text.
+// Text that may be printed. Only `Style` can make one, and the JSON structs hold no other text.
+// A doc comment here would go into every schema.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
 pub struct Redacted(String);
 
 impl Redacted {
+    /// Returns the text with its control characters escaped.
     pub fn for_terminal(&self) -> String {
         escape(&self.0)
     }
 }
 
 impl Style {
-    /// For a name or a sentence with foreign parts.
+    /// Hides the secrets in the URLs of a name or a sentence.
     pub fn redact(&self, text: &str) -> Redacted {
         Redacted(if self.show_secrets { text.to_owned() } else { redact::text(text) })
     }
@@ -46,112 +59,147 @@ impl Style {
         texts.into_iter().map(|text| self.redact(text.as_ref())).collect()
     }
 
-    /// Where a file is, is no secret.
+    /// Redacts the name of a test, such as `test_login[admin]`. A runner puts the test's parameters in the brackets.
+    /// Those may hold a secret, so they are shown only if they are a few short words.
+    pub fn test_name(&self, name: &str) -> Redacted {
+        let mut name = name.to_owned();
+        if !self.show_secrets
+            && let Some((test, rest)) = name.split_once('[')
+        {
+            let (parameters, after) = rest.rsplit_once(']').unwrap_or((rest, ""));
+            let is_short_word = |word: &str| word.len() <= 12 && word.chars().all(char::is_alphanumeric);
+            if parameters.len() > 30 || !parameters.split(['-', '_', '.']).all(is_short_word) {
+                name = format!("{test}[***]{after}");
+            }
+        }
+        Redacted(layout::cut(&self.redact(&name).0, LONGEST_COMMAND))
+    }
+
+    /// Returns a file's path as printable text. A path counts as no secret, so nothing is hidden.
     pub fn path(&self, path: impl AsRef<OsStr>) -> Redacted {
         Redacted(readable_path(path))
     }
 
-    pub fn argv(&self, argv: &Argv) -> Vec<Redacted> {
-        let (mut head, mut used) = (Vec::new(), 0);
-        for word in &argv.words {
-            if used >= LONGEST_COMMAND {
-                break;
-            }
-            used += word.len() + 1;
-            head.push(word.clone());
+    /// Returns a glob that matches this name. If the name is a URL with a secret, a wildcard stands for most of it.
+    pub fn glob_for(&self, name: &str) -> String {
+        if self.redact(name).0 == name {
+            return Glob::exactly(name).as_str().to_owned();
         }
-        let is_cut = head.len() < argv.words.len();
-        let words = match self.show_secrets {
-            true => head.iter().map(readable).collect(),
-            false => redact::words(&Argv { words: head, retitled: argv.retitled }),
-        };
-        let words = words.iter().map(|word| layout::cut(word, LONGEST_COMMAND));
-        words.chain(is_cut.then(|| "…".to_owned())).map(Redacted).collect()
+        let (start, rest) = name.split_at(name.find([':', '/', '?', '#', '@']).unwrap_or(0));
+        let separator = if rest.starts_with("://") { "://" } else { "" };
+        format!("{}{separator}*", Glob::exactly(start).as_str())
     }
 
+    /// Redacts a command line, and cuts a very long one.
+    pub fn argv(&self, argv: &Argv) -> Vec<Redacted> {
+        let mut start = Argv { words: Vec::new(), retitled: argv.retitled };
+        let mut length = 0;
+        for word in &argv.words {
+            if length >= LONGEST_COMMAND {
+                break;
+            }
+            length += word.len() + 1;
+            start.words.push(word.clone());
+        }
+        let words: Vec<String> = if self.show_secrets {
+            start.words.iter().map(readable).collect()
+        } else {
+            redact::words(&start)
+        };
+        let mut shown = words.iter().map(|word| Redacted(layout::cut(word, LONGEST_COMMAND))).collect_vec();
+        if start.words.len() < argv.words.len() {
+            shown.push(Redacted("…".to_owned()));
+        }
+        shown
+    }
+
+    /// Returns a name or a sentence, redacted and escaped for a terminal.
     pub fn text(&self, text: &str) -> String {
         self.redact(text).for_terminal()
     }
 
+    /// Returns a command line, redacted and escaped for a terminal.
     pub fn command(&self, argv: &Argv) -> String {
         self.argv(argv).iter().map(Redacted::for_terminal).join(" ")
     }
 
-    /// Every configured name that fits, or else the server's own.
+    /// Returns all of the server's configured names if several entries match it, and otherwise its one name.
     pub fn full_name(&self, server: &Server) -> String {
         let configured = &server.names.configured;
         if configured.len() > 1 { self.text(&configured.join(", ")) } else { self.text(server.name()) }
     }
 
+    /// Returns the name and PID of the server's host, ready for a terminal.
     pub fn host_label(&self, server: &Server) -> Option<String> {
         words::host(server).map(|host| self.text(&host))
     }
 
-    /// `lead` and the process's command line. Unless verbose, it is cut to `room`, and first loses its folders.
-    pub fn process_line(&self, lead: &str, process: &Process, room: usize) -> String {
+    /// Returns `label` followed by the process's command line. Without `--verbose`, a line wider than `room` has its
+    /// long paths shortened and is cut.
+    pub fn process_line(&self, label: &str, process: &Process, room: usize) -> String {
         if process.is_zombie() {
-            return format!("{lead}  {} (zombie)", self.text(&process.stat.comm));
+            return format!("{label}  {} (zombie)", self.text(&words::short_name(process)));
         }
         let command = self.command(&process.program.argv);
-        let line = format!("{lead}  {command}");
+        let line = format!("{label}  {command}");
         if self.verbose || layout::width(&line) <= room {
             return line;
         }
-        layout::cut(&format!("{lead}  {}", command.split(' ').map(without_folders).join(" ")), room)
+        layout::cut(&format!("{label}  {}", self.short_command(&process.program.argv)), room)
     }
 
-    /// Splits off what is beyond `limit`, unless everything is to be shown.
+    /// Returns a command line in which each long path is shortened to its file name.
+    fn short_command(&self, argv: &Argv) -> String {
+        // Many paths on Windows have spaces. Elsewhere a word with spaces is more often a title or a shell's script.
+        if IS_WINDOWS {
+            return self.argv(argv).iter().map(|word| without_folders(&word.for_terminal())).join(" ");
+        }
+        self.command(argv).split(' ').map(without_folders).join(" ")
+    }
+
+    /// Splits `items` into the first `limit`, to be shown, and the rest. With `--verbose` all are shown.
     pub fn shown<'a, T>(&self, items: &'a [T], limit: usize) -> (&'a [T], &'a [T]) {
         items.split_at(if self.verbose { items.len() } else { items.len().min(limit) })
     }
 
+    /// Wraps a sentence to the output's width.
     pub fn say(&self, text: &str) -> String {
         layout::paragraph("", "", text, self.width)
     }
 
-    /// A line of the form `  label: value`, wrapped to the value's column.
+    /// Returns a line of the form `  label: value`. A long value wraps within its column.
     pub fn field(&self, label: &str, value: &str) -> String {
         let label = if label.is_empty() { String::new() } else { format!("{label}:") };
         layout::paragraph(&format!("  {label:<11}"), &" ".repeat(13), value, self.width)
     }
 
-    /// A sweep's command line that can be pasted into a shell.
+    /// Returns a `mcpreap sweep` command line that can be pasted into a shell.
     pub fn sweep_command(&self, options: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         self.suggestion("sweep", options)
     }
 
+    /// Returns an mcpreap command line that can be pasted into a shell. It is not redacted, since it has to work.
     pub fn suggestion(&self, command: &str, options: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-        let quote = |word: &str| shlex::try_quote(&escape(word)).map(String::from).unwrap_or_default();
-        format!("mcpreap {command} {}", options.into_iter().map(|option| quote(option.as_ref())).join(" "))
+        let options = options.into_iter().map(|option| quoted(option.as_ref()));
+        std::iter::once(format!("mcpreap {command}")).chain(options).join(" ")
+    }
+
+    /// Returns a wrapped sentence, and below it a command on a line of its own, which is never wrapped.
+    pub fn suggest(&self, sentence: &str, command: &str) -> String {
+        format!("{}  {}\n", self.say(sentence), command.bold())
     }
 }
 
+/// Shortens a long absolute path to its file name, as in `…/index.js`.
 fn without_folders(word: &str) -> String {
-    if word.starts_with('/') && word.len() > 24 {
-        format!("…/{}", text::basename(word))
+    if Path::new(word).has_root() && word.len() > 24 {
+        format!("…{MAIN_SEPARATOR}{}", text::basename(word))
     } else {
         word.to_owned()
     }
 }
 
-/// A terminal would obey it, or reorder the line for it.
-pub fn is_unsafe(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{200e}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_unsafe(character) {
-            escaped.extend(character.escape_default());
-        } else {
-            escaped.push(character);
-        }
-    }
-    escaped
-}
-
+/// Returns the colour of a state in a table's cell. `paint` uses the same colours under owo-colors' names.
 pub fn color(state: State) -> Color {
     match state {
         State::Orphaned => Color::Red,
@@ -162,6 +210,14 @@ pub fn color(state: State) -> Color {
     }
 }
 
+/// Returns the state's name in its colour.
 pub fn paint(state: State) -> String {
-    words::state(state).with(color(state)).to_string()
+    let name = words::state(state);
+    match state {
+        State::Orphaned => name.bright_red().to_string(),
+        State::Suspect | State::Unknown => name.yellow().to_string(),
+        State::Zombie => name.magenta().to_string(),
+        State::Active => name.green().to_string(),
+        State::Service => name.cyan().to_string(),
+    }
 }

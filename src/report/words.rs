@@ -1,55 +1,37 @@
-//! States, reasons and decisions in words. These hold foreign names, so they still have to pass `Style`.
+//! The sentences that give the reason for a server's state or for a decision, and the options that stand for a
+//! selection.
+//!
+//! The sentences hold names from processes and configs, so the caller has to pass them through `Style`.
+//!
+//! Nothing is decided here: `verdict/` and `plan/` give each reason as a value. A suspect is a server that looks
+//! leaked, without proof. A leftover is a helper whose server is gone. The job is the command that `run` supervises,
+//! but a `ManagedJob` is a process that a service manager started.
 
-use crate::model::{Address, Container, Direction, Lasting, Outcome};
-use crate::plan::{Decision, EndReason, Fate, HostPid, Include, Selection, SpareReason, Spared};
-use crate::verdict::{Apart, Hesitation, HttpSign, NoWire, Offshoot, Proof, Reason, Role, Server, State};
+use super::containers;
+pub use super::containers::{label as container, tie};
+pub use super::labels::{outcome, role, state};
+use crate::model::secret::without_arguments;
+use crate::model::{Address, Direction, Pid, Process};
+use crate::os::IS_WINDOWS;
+use crate::plan::{Decision, EndReason, HostPid, Include, ProcessDecision, Selection, SpareReason, Spared};
+use crate::verdict::{HttpSign, NoWire, Proof, PruneReason, PrunedSubtree, Reason, Server, SuspectReason};
 
-pub fn state(state: State) -> &'static str {
-    match state {
-        State::Orphaned => "orphaned",
-        State::Suspect => "suspect",
-        State::Zombie => "zombie",
-        State::Unknown => "unknown",
-        State::Active => "active",
-        State::Service => "service",
-    }
-}
-
-pub fn role(role: Role) -> &'static str {
-    match role {
-        Role::Server => "server",
-        Role::Launcher => "launcher",
-        Role::Helper => "helper",
-        Role::Host => "host",
-        Role::GatewayChild => "gateway-child",
-        Role::Other => "other",
-    }
-}
-
-pub fn outcome(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::AlreadyGone => "already gone",
-        Outcome::Terminated => "terminated",
-        Outcome::Killed => "killed",
-        Outcome::Denied => "denied",
-        Outcome::Survived => "survived",
-    }
-}
-
+/// Returns the server's name and PID.
 pub fn server(server: &Server) -> String {
     format!("{} ({})", server.name(), server.pid())
 }
 
+/// Returns the name and PID of the server's host, if it has one.
 pub fn host(server: &Server) -> Option<String> {
     server.host.as_ref().map(|host| format!("{} ({})", host.name, host.process.pid()))
 }
 
-/// Why the server is in its state.
+/// Says why the server is in its state.
 pub fn reason(server: &Server) -> String {
     let holder = || host(server).unwrap_or_else(|| "a process that could not be identified".to_owned());
     match &server.reason {
-        Reason::Abandoned(found) => proof(*found).into(),
-        Reason::Doubted(found, doubt) => format!("{}, but {}", proof(*found), hesitation(doubt)),
+        Reason::Orphaned(found) => proof(*found).into(),
+        Reason::Suspect(found, why) => format!("{}, but {}", proof(*found), suspect_reason(why)),
         Reason::ReparentedUnreadable if server.is_leftover() => {
             "it was re-parented, but its connections cannot be read".into()
         }
@@ -66,7 +48,7 @@ pub fn reason(server: &Server) -> String {
         Reason::WrittenTo => format!("{} can write to its wire", holder()),
         Reason::StillRead => format!("{} still reads its output", holder()),
         Reason::HelperInUse => "someone is still on its wire".into(),
-        Reason::ContainersInit => "it is a container's init".into(),
+        Reason::ContainersInit => containers::IS_INIT.into(),
         Reason::Http(sign) => http_sign(sign),
         Reason::NoWire(Direction::In, what) => format!("its stdin is {}", no_wire(*what)),
         Reason::NoWire(Direction::Out, what) => format!("its stdout is {}", no_wire(*what)),
@@ -76,87 +58,61 @@ pub fn reason(server: &Server) -> String {
         }
         Reason::ManagedJob => "a service manager started it".into(),
         Reason::HasTerminal => "it has a terminal".into(),
-        Reason::Lasting(why) => lasting(why),
-        Reason::ContainerIsFed => "its container's stdin is open, so it has a client".into(),
-        Reason::ClientMayRemain => "a client of its image is in use, and may be its own".into(),
-        Reason::StdinUnreadable(0) => "no client of its image is in use, but its stdin cannot be read".into(),
-        Reason::StdinUnreadable(clients) => {
-            format!(
-                "its image has more containers than clients in use ({clients}), but its stdin cannot be read to tell if it has one"
-            )
-        }
+        Reason::Persistence(why) => containers::persistence(why),
+        Reason::ContainerIsFed => containers::STDIN_IS_OPEN.into(),
+        Reason::ClientMayRemain => containers::CLIENT_MAY_REMAIN.into(),
+        Reason::StdinUnreadable(clients) => containers::stdin_is_unreadable(*clients),
     }
 }
 
+/// Says what shows that a server is abandoned.
 fn proof(proof: Proof) -> &'static str {
     match proof {
         Proof::WireIsDead => "nobody holds the other end of its wire",
         Proof::NpmIsGone => "its input is closed, and the npm that launched it is gone",
         Proof::ServerIsGone => "its server is gone, and nobody is connected to it",
-        Proof::ClientIsGone => {
-            "its container's stdin is closed, and no client that could be its own is in use"
-        }
+        Proof::ClientIsGone => containers::CLIENT_IS_GONE,
     }
 }
 
-fn hesitation(hesitation: &Hesitation) -> String {
-    match hesitation {
-        Hesitation::OnlyALead => "it is not certain to be an MCP server".into(),
-        Hesitation::Listens(place) => format!("it listens on {}", address(place)),
-        Hesitation::UnreadableSocket => "one of its sockets could not be examined".into(),
-        Hesitation::MayServePort(port) => format!("it may be about to serve port {port}"),
-        Hesitation::ServesTerminal => "it serves a terminal, which would be hung up".into(),
-        Hesitation::UnreadableEnvironment => "its environment cannot be read".into(),
-        Hesitation::Lasting(why) => lasting(why),
-        Hesitation::Visited => "someone has attached to its container, or runs a command in it".into(),
-        Hesitation::HoldsUsers(why) => {
-            format!("its container holds what may be someone's own ({})", apart(*why))
-        }
-        Hesitation::EngineSilent => "its engine did not describe its container".into(),
-        Hesitation::ContainerMayBeUsed => "a container that may be its own is in use or protected".into(),
-    }
-}
-
-fn lasting(why: &Lasting) -> String {
+/// Says why a server that looks abandoned is only a suspect.
+fn suspect_reason(why: &SuspectReason) -> String {
     match why {
-        Lasting::Managed(sign) => format!("its container belongs to a manager ({sign})"),
-        Lasting::Detached => "its container was not started to end with a client".into(),
-        Lasting::HasTerminal => "its container has a terminal".into(),
-        Lasting::Restarts => "its container has a restart policy".into(),
-        Lasting::PublishesPort => "its container publishes a port".into(),
+        SuspectReason::OnlyPossible => "it is not certain to be an MCP server".into(),
+        SuspectReason::Listens(place) => format!("it listens on {}", address(place)),
+        SuspectReason::UnreadableSocket => "one of its sockets could not be examined".into(),
+        SuspectReason::MayServePort(port) => format!("it may be about to serve port {port}"),
+        SuspectReason::ServesTerminal => "it serves a terminal, which would be hung up".into(),
+        SuspectReason::TakesAlong(pid, why) => takes_along(*pid, *why),
+        SuspectReason::UnreadableEnvironment => "its environment cannot be read".into(),
+        SuspectReason::IsUsers(why) => format!("it may be someone's own ({})", prune_reason(*why)),
+        SuspectReason::IsHost => "it is an MCP host, or runs one".into(),
+        SuspectReason::LeftSession => "it has left its server's session".into(),
+        SuspectReason::HelperListens => "it listens, so others may use it".into(),
+        SuspectReason::Persistence(why) => containers::persistence(why),
+        SuspectReason::HasExecSession => containers::HAS_EXEC_SESSION.into(),
+        SuspectReason::HoldsUsers(why) => containers::holds_users_program(prune_reason(*why)),
+        SuspectReason::EngineSilent => containers::ENGINE_IS_SILENT.into(),
+        SuspectReason::ContainerMayBeUsed => containers::MAY_BE_USED.into(),
     }
 }
 
-pub fn container(container: &Container) -> String {
-    format!("{} container {} ({})", container.engine.kind.name(), container.name, container.id.short())
-}
-
-/// Which container is a server's, or that this is not known.
-pub fn tie(server: &Server) -> Option<String> {
-    match &server.container {
-        Some(own) if server.is_container_alone() => {
-            Some(format!("it is the {}, and nothing ties it to a client", container(own)))
-        }
-        Some(own) => Some(format!("it runs in the {}", container(own))),
-        None => server
-            .is_client_alone()
-            .then(|| "it is a container's client, and nothing ties it to its container".into()),
-    }
-}
-
+/// Says what shows that a server speaks HTTP and not stdio.
 pub fn http_sign(sign: &HttpSign) -> String {
     match sign {
         HttpSign::Given(setting) => format!("it was started with {setting}"),
         HttpSign::VariableIsSet(name) => format!("it was started with {name} set"),
-        HttpSign::ContainerWithoutStdin => "its container is not attached to stdin".into(),
+        HttpSign::ContainerWithoutStdin => containers::HAS_NO_STDIN.into(),
         HttpSign::InHttpServer => "it runs in an HTTP server".into(),
         HttpSign::ListeningGateway => "it is a gateway that listens for its clients".into(),
         HttpSign::ByDefault => "it serves HTTP unless it is told otherwise".into(),
     }
 }
 
+/// Names what a server's stdin or stdout is, where that is no pipe or socket to a client.
 fn no_wire(what: NoWire) -> &'static str {
     match what {
+        NoWire::Null if IS_WINDOWS => "NUL",
         NoWire::Null => "/dev/null",
         NoWire::Terminal => "a terminal",
         NoWire::File => "a file",
@@ -171,25 +127,32 @@ fn address(address: &Address) -> String {
     }
 }
 
-pub fn apart(apart: Apart) -> &'static str {
-    match apart {
-        Apart::Protected => "a protect rule matches it",
-        Apart::Kept => "a program that people keep running",
-        Apart::PersonsBrowser => "a browser with no automation profile",
-        Apart::Window => "it has a window",
-        Apart::ServesTerminal => "it serves a terminal",
-        Apart::SharedBackend => "it is detached and listens, so others may use it",
-        Apart::Detached => "suspect: it was detached, perhaps to outlive its server",
-        Apart::OtherTerminal => "it is on another terminal",
-        Apart::InUseOutside => "someone outside this tree can write to it",
-        Apart::Unreadable => "it could not be read",
-        Apart::SparedBefore => "it was spared earlier in this sweep",
-        Apart::UsersCommand => "suspect: it may be a command run for the user",
-        Apart::EnginesHelper => "a container's engine has started it, and ends it",
-        Apart::UsedContainer => "suspect: its container may serve others",
+/// Says which spared process would not survive a server's end.
+fn takes_along(pid: Pid, why: PruneReason) -> String {
+    format!("Windows would end PID {pid} with it ({})", prune_reason(why))
+}
+
+/// Says why a descendant is left out of its server's tree.
+pub fn prune_reason(why: PruneReason) -> &'static str {
+    match why {
+        PruneReason::Protected => "a protect rule matches it",
+        PruneReason::Kept => "a program that people keep running",
+        PruneReason::PersonsBrowser => "a browser with no automation profile",
+        PruneReason::Window => "it has a window",
+        PruneReason::ServesTerminal => "it serves a terminal",
+        PruneReason::SharedBackend => "it is detached and listens, so others may use it",
+        PruneReason::Detached => "suspect: it was detached, perhaps to outlive its server",
+        PruneReason::OtherTerminal => "it is on another terminal",
+        PruneReason::InUseOutside => "someone outside this tree can write to it",
+        PruneReason::Unreadable => "it could not be read",
+        PruneReason::SparedBefore => "it was spared earlier in this sweep",
+        PruneReason::UsersCommand => "suspect: it may be a command run for the user",
+        PruneReason::EnginesHelper => containers::ENGINES_HELPER,
+        PruneReason::UsedContainer => containers::MAY_SERVE_OTHERS,
     }
 }
 
+/// Returns the `--include-*` options that are set.
 pub fn options(include: Include) -> Vec<&'static str> {
     let all = [
         (include.active, "--include-active"),
@@ -199,7 +162,8 @@ pub fn options(include: Include) -> Vec<&'static str> {
     all.into_iter().filter(|(is_given, _)| *is_given).map(|(_, option)| option).collect()
 }
 
-/// The options for a selection by name, host, folder and PID.
+/// Returns a selection as command-line words: `--server`, `--exclude`, `--host-pid`, `--under`, `--pid` and
+/// `--keep-newest`. Its other fields are left out.
 pub fn selection(selection: &Selection) -> Vec<String> {
     let hosts = selection.host_pids.iter().map(|host| match host {
         HostPid::Own => "self".to_owned(),
@@ -207,18 +171,35 @@ pub fn selection(selection: &Selection) -> Vec<String> {
     });
     let mut options: Vec<(&str, String)> =
         selection.servers.iter().map(|glob| ("--server", glob.as_str().to_owned())).collect();
+    options.extend(selection.excluded.iter().map(|glob| ("--exclude", glob.as_str().to_owned())));
     options.extend(hosts.map(|host| ("--host-pid", host)));
     options.extend(selection.under.iter().map(|folder| ("--under", folder.display().to_string())));
     options.extend(selection.pids.iter().map(|pid| ("--pid", pid.to_string())));
-    options.extend(selection.keep_newest.map(|kept| ("--keep-newest", kept.to_string())));
+    options.extend(selection.keep_newest.map(|copies| ("--keep-newest", copies.to_string())));
     options.into_iter().flat_map(|(name, value)| option(name, value)).collect()
 }
 
-/// A value that starts with a dash would be taken for an option of its own.
+/// Returns an option and its value as command-line words. A value that starts with a dash is attached with `=`, or it
+/// would be taken for an option.
 pub fn option(name: &str, value: String) -> Vec<String> {
     if value.starts_with('-') { vec![format!("{name}={value}")] } else { vec![name.to_owned(), value] }
 }
 
+/// Returns the words without these options and their values.
+pub fn without_options(words: &[String], options: &[&str]) -> Vec<String> {
+    let mut remaining = Vec::new();
+    let mut words = words.iter();
+    while let Some(word) = words.next() {
+        if options.contains(&word.as_str()) {
+            words.next();
+        } else if !word.split_once('=').is_some_and(|(name, _)| options.contains(&name)) {
+            remaining.push(word.clone());
+        }
+    }
+    remaining
+}
+
+/// Says why a process is ended. `subject` is the server that the decision was about.
 pub fn why_ended(why: EndReason, subject: &Server) -> String {
     match why {
         EndReason::Orphan => reason(subject),
@@ -228,13 +209,11 @@ pub fn why_ended(why: EndReason, subject: &Server) -> String {
         EndReason::OutlivedItsJob => {
             "its input is closed, and its output goes only to the finished job's log".into()
         }
-        EndReason::LeadOfJob => {
+        EndReason::PossibleServerOfJob => {
             "it looks like an MCP server, its wire is dead, and the finished job started it".into()
         }
         EndReason::LeftByJob => "the job left it running, and --all was given".into(),
-        EndReason::WithItsClient => {
-            "its stdin is closed, and every client that could be its own is ended".into()
-        }
+        EndReason::WithItsClient => containers::ENDED_WITH_CLIENT.into(),
         EndReason::WrapIsOver => "the server that wrap started is over".into(),
         EndReason::PartOfTree => {
             format!("it is in the tree of {}, which is {}", server(subject), state(subject.state()))
@@ -242,7 +221,8 @@ pub fn why_ended(why: EndReason, subject: &Server) -> String {
     }
 }
 
-/// Also says what would change that. `subject` is the server that the decision was about.
+/// Says why a process is spared, and which option would change that. `subject` is the server that the decision was
+/// about.
 pub fn why_spared(why: SpareReason, subject: Option<&Server>) -> String {
     match (why, subject) {
         (SpareReason::Needs(needed), Some(subject)) => {
@@ -251,26 +231,31 @@ pub fn why_spared(why: SpareReason, subject: Option<&Server>) -> String {
         (SpareReason::NeedsAll, Some(subject)) => format!("{}; needs --all", reason(subject)),
         (SpareReason::Dead, Some(subject)) => reason(subject),
         (SpareReason::Dead, None) => "it is already dead".into(),
+        (SpareReason::HoldsCaller, _) if IS_WINDOWS => {
+            "its tree holds this process or one of its ancestors".into()
+        }
         (SpareReason::HoldsCaller, _) => "its tree holds PID 1, this process or one of its ancestors".into(),
-        (SpareReason::ContainersInit, _) => "it is a container's init, which only its engine may stop".into(),
-        (SpareReason::Protected, _) => apart(Apart::Protected).into(),
+        (SpareReason::ContainersInit, _) => containers::ONLY_ENGINE_STOPS_INIT.into(),
+        (SpareReason::Protected, _) => prune_reason(PruneReason::Protected).into(),
         (SpareReason::MayBeProtected, _) => {
             "a protect rule or --exclude may name it, in a host's config that is broken or empty".into()
         }
+        (SpareReason::TakesAlong(pid, why), _) => takes_along(pid, why),
         (SpareReason::Excluded, _) => "--exclude names it".into(),
         (SpareReason::SeveralScopes, Some(subject)) => {
             format!("it fits several profiles ({}), and nothing tells which", subject.names.scopes.join(", "))
         }
         (SpareReason::Unsettled, _) => "it has not been an orphan for long enough".into(),
-        (SpareReason::Apart(why), Some(subject)) => {
-            format!("it is pruned from the tree of {}: {}", server(subject), apart(why))
+        (SpareReason::Pruned(why), Some(subject)) => {
+            format!("it is pruned from the tree of {}: {}", server(subject), prune_reason(why))
         }
-        (SpareReason::Apart(why), None) => apart(why).into(),
+        (SpareReason::Pruned(why), None) => prune_reason(why).into(),
         (SpareReason::NotSelected, _) => "the rest of the selection leaves it out".into(),
         (SpareReason::NoServer, _) | (_, None) => "it belongs to no MCP server".into(),
     }
 }
 
+/// Says why a whole server is spared, and whether ending the targets may change that.
 pub fn spared(spared: &Spared) -> String {
     let why = why_spared(spared.why, Some(&spared.server));
     if spared.awaits_targets {
@@ -280,20 +265,27 @@ pub fn spared(spared: &Spared) -> String {
     }
 }
 
-pub fn fate(fate: &Fate) -> String {
-    match (fate.decision, fate.server.as_deref()) {
+/// Says why one process is ended or spared.
+pub fn process_decision(decided: &ProcessDecision) -> String {
+    match (decided.decision, decided.server.as_deref()) {
         (Decision::End(why), Some(subject)) => why_ended(why, subject),
         (Decision::End(_), None) => "the supervised command left it running".into(),
         (Decision::Spare(why), subject) => why_spared(why, subject),
     }
 }
 
-/// A descendant that is left, and why.
-pub fn offshoot<Why>(offshoot: &Offshoot<Why>, why: &str) -> String {
-    let below = if offshoot.below.is_empty() {
+/// Names a spared descendant, counts the processes below it, and appends `why`.
+pub fn subtree<Why>(subtree: &PrunedSubtree<Why>, why: &str) -> String {
+    let below = if subtree.below.is_empty() {
         String::new()
     } else {
-        format!(" and {} below it", offshoot.below.len())
+        format!(" and {} below it", subtree.below.len())
     };
-    format!("{} ({}){below}: {why}", offshoot.process.stat.comm, offshoot.process.pid())
+    format!("{} ({}){below}: {why}", short_name(&subtree.process), subtree.process.pid())
+}
+
+/// Returns the kernel's name for a process (`comm`), without arguments. A process that sets its title may put the start
+/// of its arguments in that name, and they may hold a secret.
+pub fn short_name(process: &Process) -> String {
+    without_arguments(&process.stat.comm)
 }

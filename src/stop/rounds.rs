@@ -1,234 +1,196 @@
-//! The rounds of a sweep: TERM, one shared grace period, KILL, and a new look until nothing is left.
+//! The rounds of a sweep: TERM, one shared grace period, KILL, and a new scan until nothing is left.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use nix::sys::signal::Signal;
+use itertools::Itertools;
 
-use super::containers::Stopped;
-use super::interrupt::Interrupt;
+use super::containers::ContainerResult;
+use super::earlier_term::EarlierTerm;
+use super::rescan::{Found, Rescanner};
 use super::schedule::{KILL_ALLOWANCE, Schedule};
-use super::signal::Wait;
-use crate::model::{ContainerId, Outcome, Pid, Process, ProcessId};
-use crate::os::System;
-use crate::plan::{Doomed, Plan};
-use crate::survey::{Extent, Request, Snapshot, Surveyor};
-use crate::verdict::Verdicts;
+use crate::model::{ContainerId, Outcome, Process, ProcessId};
+use crate::os::{Interrupt, Wait};
+use crate::plan::Plan;
+use crate::survey::Surveyor;
 
-/// The longest that an unkillable target holds up the next look.
-const LOOK_INTERVAL: Duration = Duration::from_secs(1);
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
-/// Looks spent on stopping a forking tree before it is killed as it stands.
+/// The longest that an unkillable target holds up the next scan.
+const SCAN_INTERVAL: Duration = Duration::from_secs(1);
+/// How often `progress` and `cutoff` are called during a wait.
+const CALLBACK_INTERVAL: Duration = Duration::from_millis(200);
+/// How many times a forking tree gets STOP and a new scan, before KILL is sent to the targets found so far.
 const MAX_FREEZES: usize = 8;
 
+/// The time limits of a sweep.
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
+    /// The time between TERM and KILL.
     pub grace: Duration,
+    /// The time after which the sweep gives up. It is extended if it is too short for one grace period and a KILL.
     pub timeout: Duration,
 }
 
+/// What a sweep achieved.
 #[derive(Debug)]
-pub struct Ending {
+pub struct SweepResult {
+    /// The outcome of every target. A container's processes have the container's outcome.
     pub outcomes: HashMap<ProcessId, Outcome>,
-    pub containers: HashMap<ContainerId, Stopped>,
+    pub containers: HashMap<ContainerId, ContainerResult>,
+    /// A signal to mcpreap broke the sweep off.
     pub interrupted: bool,
-    /// No look confirmed that the targets left nothing behind.
+    /// No scan confirmed that the targets left nothing behind.
     pub unconfirmed: bool,
 }
 
-impl Ending {
+impl SweepResult {
+    /// Returns the memory of those of `targets` that the sweep ended, and not of those that were already gone.
+    pub fn freed_memory<'a>(&self, targets: impl Iterator<Item = &'a Arc<Process>>) -> u64 {
+        let was_ended = |target: &&Arc<Process>| {
+            matches!(self.outcomes.get(&target.id()), Some(Outcome::Terminated | Outcome::Killed))
+        };
+        let ended = targets.filter(was_ended).unique_by(|target| target.id());
+        ended.map(|target| target.status.memory_bytes).sum()
+    }
+
+    /// Whether every target is gone, and a scan has confirmed that they left nothing behind.
     pub fn is_complete(&self) -> bool {
         let of_containers = self.containers.values().map(|stopped| &stopped.outcome);
         !self.unconfirmed && !self.outcomes.values().chain(of_containers).any(|outcome| outcome.is_failure())
     }
 }
 
-/// Told which processes are still awaited, and for how much longer.
+/// A callback that is told which processes are still awaited, and for how much longer.
 pub type Progress<'a> = &'a mut dyn FnMut(&[Arc<Process>], Duration);
 
+/// One sweep. The caller sets the public fields that it needs, and then calls `carry_out`.
 pub struct Sweep<'a> {
     surveyor: &'a mut Surveyor,
     timing: Timing,
     /// When the timeout began.
     started: Instant,
+    /// The signals to mcpreap that break the sweep off.
     pub interrupt: Option<&'a Interrupt>,
     pub progress: Option<Progress<'a>>,
-    /// Asked now and then for a time by which to be done, whatever the grace period.
+    /// A callback that is polled during the sweep. If it returns a time, the sweep is to be done by then, whatever the
+    /// grace period. `run` uses this after an INT.
     pub cutoff: Option<&'a mut dyn FnMut() -> Option<Instant>>,
-    /// One that /proc hides for good must not keep the sweep looking.
-    unseen_children: HashSet<Pid>,
+    pub earlier_term: Option<EarlierTerm>,
+    rescanner: Rescanner,
 }
 
 impl<'a> Sweep<'a> {
     pub fn new(surveyor: &'a mut Surveyor, timing: Timing, started: Instant) -> Self {
-        let (interrupt, progress, cutoff, unseen_children) = Default::default();
-        Self { surveyor, timing, started, interrupt, progress, cutoff, unseen_children }
+        Self {
+            surveyor,
+            timing,
+            started,
+            interrupt: None,
+            progress: None,
+            cutoff: None,
+            earlier_term: None,
+            rescanner: Rescanner::default(),
+        }
     }
 
-    /// The plan grows by what later looks add to it.
-    pub fn carry_out(mut self, plan: &mut Plan) -> Result<Ending> {
+    /// Ends the plan's targets. The targets that later scans find are added to the plan, and ended too.
+    pub fn carry_out(mut self, plan: &mut Plan) -> Result<SweepResult> {
         let system = self.surveyor.system.clone();
         let Timing { grace, timeout } = self.timing;
         let deadline = (self.started + timeout).max(Instant::now() + grace + KILL_ALLOWANCE);
-        let mut schedule = Schedule::new(system.as_ref(), grace, deadline)?;
-        let mut is_settled = plan.doomed.is_empty();
-        while !is_settled && !self.is_interrupted() {
-            self.heed_cutoff(&mut schedule);
+        let mut schedule = Schedule::new(system.as_ref(), grace, deadline, self.earlier_term)?;
+        let is_confirmed = plan.target_trees.is_empty() || self.run_rounds(&mut schedule, plan);
+        let outcomes = schedule.finish(plan);
+        Ok(SweepResult {
+            outcomes: outcomes.processes,
+            containers: outcomes.containers,
+            interrupted: self.is_interrupted(),
+            unconfirmed: !is_confirmed,
+        })
+    }
+
+    /// Signals, waits and scans until nothing is left, the deadline passes or the sweep is interrupted. Returns
+    /// whether a scan confirmed that nothing is left.
+    fn run_rounds(&mut self, schedule: &mut Schedule<'_>, plan: &mut Plan) -> bool {
+        while !self.is_interrupted() {
+            self.apply_cutoff(schedule);
             schedule.signal_new_targets(plan);
-            self.wait(&mut schedule);
+            self.wait(schedule);
             if self.is_interrupted() {
-                break;
+                return false;
             }
             if schedule.has_overdue() {
-                self.kill_overdue(&mut schedule, plan);
+                self.freeze_and_kill_overdue(schedule, plan);
                 continue;
             }
-            // Even out of time, a sweep whose targets are all dead gets the look that can confirm it.
-            let is_last_look = Instant::now() >= schedule.deadline;
-            if !is_last_look || schedule.is_idle() {
-                is_settled = self.look_again(&mut schedule, plan) == Found::Nothing && schedule.is_idle();
+            // Even out of time, a sweep whose targets are all dead gets the scan that can confirm it.
+            let is_out_of_time = Instant::now() >= schedule.deadline();
+            if is_out_of_time && !schedule.is_idle() {
+                return false;
             }
-            if is_last_look {
-                break;
+            let found = self.rescanner.rescan(self.surveyor, schedule, plan);
+            if found == Found::Nothing && schedule.is_idle() {
+                return true;
+            }
+            if is_out_of_time {
+                return false;
             }
         }
-        schedule.forget_the_dead();
-        schedule.stops.give_up();
-        let (mut outcomes, mut containers) =
-            (std::mem::take(&mut schedule.outcomes), std::mem::take(&mut schedule.stops.results));
-        for target in plan.containers() {
-            let untried = Stopped { outcome: Outcome::Survived, complaint: None };
-            let outcome = containers.entry(target.container.id.clone()).or_insert(untried).outcome;
-            outcomes.extend(target.processes.iter().map(|process| (process.id(), outcome)));
-        }
-        for id in plan.targets().map(|target| target.id()) {
-            outcomes.entry(id).or_insert_with(|| {
-                if schedule.is_dead(id) { Outcome::AlreadyGone } else { Outcome::Survived }
-            });
-        }
-        Ok(Ending { outcomes, containers, interrupted: self.is_interrupted(), unconfirmed: !is_settled })
+        false
     }
 
     fn is_interrupted(&self) -> bool {
         self.interrupt.is_some_and(Interrupt::has_happened)
     }
 
-    fn heed_cutoff(&mut self, schedule: &mut Schedule<'_>) {
-        if let Some(cutoff) = self.cutoff.as_mut().and_then(|cutoff| cutoff()) {
+    fn apply_cutoff(&mut self, schedule: &mut Schedule<'_>) {
+        if let Some(cutoff) = self.cutoff.as_mut().and_then(|ask| ask()) {
             schedule.cut_off(cutoff);
         }
     }
 
-    /// KILL cuts the children loose, so they have to be known first. One that is forked between the look
-    /// and the KILL would still escape, so a tree that is found forking is stopped and looked at again.
-    fn kill_overdue(&mut self, schedule: &mut Schedule<'_>, plan: &mut Plan) {
+    /// Sends KILL to the targets whose grace period has run out.
+    ///
+    /// A killed process's children are re-parented, so a scan has to find them first. A child that is forked between
+    /// the scan and the KILL would still escape, so a tree that is found forking gets STOP and is scanned again.
+    fn freeze_and_kill_overdue(&mut self, schedule: &mut Schedule<'_>, plan: &mut Plan) {
         let due = Instant::now();
         for _ in 0..MAX_FREEZES {
-            if Instant::now() >= schedule.deadline
-                || !self.surveyor.has_newcomers()
-                || self.look_again(schedule, plan) != Found::Targets
-            {
+            if Instant::now() >= schedule.deadline() || !self.surveyor.has_newcomers() {
+                break;
+            }
+            if self.rescanner.rescan(self.surveyor, schedule, plan) != Found::NewTargets {
                 break;
             }
             schedule.signal_new_targets(plan);
-            schedule.signal_overdue(Signal::SIGSTOP, due);
+            schedule.freeze_overdue(due);
         }
-        schedule.signal_overdue(Signal::SIGKILL, due);
+        schedule.kill_overdue(due);
     }
 
+    /// Waits until all targets are dead, the sweep is interrupted, or the deadline or the next KILL is due. With no
+    /// KILL to come, it waits for at most `SCAN_INTERVAL`.
     fn wait(&mut self, schedule: &mut Schedule<'_>) {
-        let next_look = Instant::now() + LOOK_INTERVAL;
-        let interrupt = self.interrupt.map(Interrupt::as_fd);
-        let is_followed = self.progress.is_some() || self.cutoff.is_some();
+        let next_scan = Instant::now() + SCAN_INTERVAL;
+        let has_callbacks = self.progress.is_some() || self.cutoff.is_some();
         loop {
-            self.heed_cutoff(schedule);
-            let next_kill = schedule.awaited.iter().filter_map(|target| target.kill_at).min();
-            let until = next_kill.unwrap_or(next_look).min(schedule.deadline);
-            let pause = if is_followed { until.min(Instant::now() + PROGRESS_INTERVAL) } else { until };
-            if schedule.wait_for_all(pause, interrupt) != Wait::TimedOut || pause >= until {
+            self.apply_cutoff(schedule);
+            let next_kill = schedule.next_kill();
+            let until = next_kill.unwrap_or(next_scan).min(schedule.deadline());
+            let wake_at = if has_callbacks { until.min(Instant::now() + CALLBACK_INTERVAL) } else { until };
+            if schedule.wait_for_all(wake_at, self.interrupt) != Wait::TimedOut || wake_at >= until {
                 return;
             }
-            schedule.forget_the_dead();
-            let awaited: Vec<Arc<Process>> = schedule
-                .awaited
-                .iter()
-                .map(|target| &target.process)
-                .chain(schedule.stops.awaited().filter_map(|target| target.processes.first()))
-                .cloned()
-                .collect();
-            let left = next_kill.unwrap_or(schedule.deadline).saturating_duration_since(Instant::now());
-            self.progress.iter_mut().for_each(|progress| progress(&awaited, left));
+            schedule.record_deaths();
+            self.report_progress(schedule, next_kill.unwrap_or(schedule.deadline()));
         }
     }
 
-    fn look_again(&mut self, schedule: &mut Schedule<'_>, plan: &mut Plan) -> Found {
-        schedule.forget_the_dead();
-        let system = self.surveyor.system.clone();
-        let populated = system.populated(&plan.doomed.iter().flat_map(Doomed::groups).collect());
-        // Under a supervisor, the engines' CLIs are among its children.
-        let clis: Vec<ProcessId> =
-            schedule.stops.children().filter_map(|pid| Some(system.stat(pid).ok()??.id)).collect();
-        for doomed in &mut plan.doomed {
-            doomed.keep_groups(&populated);
-            doomed.overlook(clis.iter().copied());
-        }
-        let mut trees: Vec<Pid> = schedule.awaited.iter().map(|target| target.process.pid()).collect();
-        trees.extend(plan.doomed.iter().filter_map(|doomed| doomed.supervisor));
-        for spared in plan.spared.iter().filter(|spared| spared.awaits_targets) {
-            trees.extend(
-                spared.server.chain.iter().filter(|link| system.is_alive(link.id())).map(|link| link.pid()),
-            );
-        }
-        let wire_ends = plan.doomed.iter().flat_map(Doomed::wire).copied().collect();
-        let request = Request {
-            extent: Extent::Again,
-            trees,
-            groups: Vec::from_iter(populated),
-            wire_ends,
-            ..Request::default()
-        };
-        let Ok(verdicts) = self.surveyor.look(&request).map(Verdicts::new) else { return Found::Signs };
-        let known = plan.targets().count();
-        plan.grow(&verdicts);
-        let has_unseen_child = self.note_unseen_children(plan, &verdicts.snapshot);
-        if plan.targets().count() > known {
-            Found::Targets
-        } else if has_unseen_child || has_elusive_group(plan, &verdicts.snapshot, system.as_ref()) {
-            Found::Signs
-        } else {
-            Found::Nothing
-        }
+    fn report_progress(&mut self, schedule: &Schedule<'_>, awaited_until: Instant) {
+        let Some(progress) = &mut self.progress else { return };
+        let awaited: Vec<Arc<Process>> =
+            schedule.awaited_processes().chain(schedule.awaited_containers()).cloned().collect();
+        progress(&awaited, awaited_until.saturating_duration_since(Instant::now()));
     }
-
-    /// A supervisor collects no zombie during a sweep, so each process that forks and exits faster than
-    /// it can be read leaves it a child that the look did not see. Returns whether there is a new one.
-    fn note_unseen_children(&mut self, plan: &Plan, snapshot: &Snapshot) -> bool {
-        let (system, known) = (&self.surveyor.system, self.unseen_children.len());
-        for supervisor in plan.doomed.iter().filter_map(|doomed| system.stat(doomed.supervisor?).ok()?) {
-            let children = system.children(&supervisor).unwrap_or_default();
-            self.unseen_children
-                .extend(children.into_iter().filter(|child| !snapshot.processes.contains_key(child)));
-        }
-        self.unseen_children.len() > known
-    }
-}
-
-/// Such a process otherwise leaves new zombies, or no trace in a group that is not empty.
-fn has_elusive_group(plan: &Plan, snapshot: &Snapshot, system: &dyn System) -> bool {
-    let is_new_zombie =
-        |member: &Arc<Process>| member.is_zombie() && snapshot.newcomers.contains(&member.pid());
-    let mut groups: HashSet<Pid> = plan.doomed.iter().flat_map(Doomed::groups).collect();
-    groups.retain(|group| {
-        snapshot.group(*group).is_empty() || snapshot.group(*group).iter().any(is_new_zombie)
-    });
-    !system.populated(&groups).is_empty()
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Found {
-    Nothing,
-    Signs,
-    Targets,
 }

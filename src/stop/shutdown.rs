@@ -1,4 +1,5 @@
-//! A server whose live host has only just hung up may be shutting down by itself.
+//! A short wait before a sweep, for servers that may be shutting down by themselves because their live host has only
+//! just hung up.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,11 +8,13 @@ use crate::os::System;
 use crate::survey::Snapshot;
 use crate::verdict::{Server, State, is_reparented};
 
+/// How long the wait lasts at most, for all such servers together.
 const ALLOWANCE: Duration = Duration::from_millis(250);
 const CHECK_INTERVAL: Duration = Duration::from_millis(5);
 
-/// Waits for such servers, and returns all of `servers` but those that have exited meanwhile.
-/// The kernel does not tell when a wire was closed, so each of them gets the whole allowance.
+/// Waits for the orphans whose host still lives, and returns `servers` without those that have exited meanwhile.
+///
+/// The kernel does not record when a wire was closed, so each such orphan is treated as if that had just happened.
 pub fn await_shutdowns(
     servers: &[Arc<Server>],
     snapshot: &Snapshot,

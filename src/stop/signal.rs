@@ -1,149 +1,76 @@
-//! The only sender of signals. It signals one process at a time, never a group, and only
-//! after checking that the PID still belongs to the process that was looked at.
-//!
-//! It holds one descriptor at a time, so the number of targets is not limited by `ulimit -n`.
+//! Sends a signal to one target, and only after checking that its PID still belongs to the process that was judged.
 
-use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use nix::sys::signal::Signal;
-use rustix::event::{PollFd, PollFlags};
 
-use super::token;
-use crate::model::{Pid, ProcessId, RunState};
-use crate::os::{System, poll};
+use crate::model::{ProcessId, RunState};
+use crate::os::{Interrupt, SendError, Signal, System, Wait};
 
-/// How often a process is checked where its exit cannot be watched.
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// How many times one signal is tried, each with a fresh pin. A pin is a handle, such as a pidfd, that goes on naming
+/// one process. On macOS each exec makes a pin stale, and a launcher may call exec a few times in a row.
+const MAX_PINS: usize = 8;
 
+/// What became of a signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delivery {
     Sent,
+    /// The target had already died.
     Gone,
+    /// The target could not be checked, or may not be signalled.
     Denied,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wait {
-    Gone,
-    TimedOut,
-    Interrupted,
-}
-
+/// The sender of a sweep's signals. It never signals a process group.
 pub struct Signaller<'a> {
     system: &'a dyn System,
 }
 
 impl<'a> Signaller<'a> {
-    /// Fails where no signal may be sent at all.
+    /// Returns a sender, or fails where no signal may be sent at all.
     pub fn new(system: &'a dyn System) -> Result<Self> {
         ensure!(
-            !system.vantage().foreign_table,
+            !system.pid_view().foreign_table,
             "/proc belongs to another PID namespace, so its numbers mean other processes here; refusing to signal"
         );
         Ok(Self { system })
     }
 
-    /// A stopped process is continued after TERM, since it runs its handler only then.
+    /// Sends the signal, if the target's PID is still the target's. A stopped target also gets CONT after a TERM.
     pub fn signal(&self, target: ProcessId, signal: Signal) -> Delivery {
-        // 0 and negative numbers address groups.
+        // PID 1 is init, and lower numbers address groups.
         if target.pid <= 1 {
             return Delivery::Denied;
         }
-        let by_token = token::sender(signal).and_then(|send| token::send_pinned(self.system, target, send));
-        match by_token.unwrap_or_else(|| self.send_by_pid(target, signal)) {
-            Ok(RunState::Stopped) if signal == Signal::SIGTERM => {
-                self.signal(target, Signal::SIGCONT);
-                Delivery::Sent
+        for _ in 0..MAX_PINS {
+            // Pin first, check second: if the start time still fits, the pin can only be the target's.
+            let Some(pinned) = self.system.pin(target.pid) else { return Delivery::Gone };
+            let run_state = match self.system.run_state(target) {
+                Ok(Some(run_state)) => run_state,
+                Ok(None) => return Delivery::Gone,
+                Err(_) => return Delivery::Denied,
+            };
+            match pinned.send(signal) {
+                Ok(()) => {}
+                Err(SendError::Stale) => continue,
+                Err(SendError::Denied) => return Delivery::Denied,
             }
-            Ok(_) => Delivery::Sent,
-            Err(error) if is_no_such_process(&error) => Delivery::Gone,
-            Err(_) => Delivery::Denied,
-        }
-    }
-
-    /// Returns the state that the target was in.
-    fn send_by_pid(&self, target: ProcessId, signal: Signal) -> io::Result<RunState> {
-        // Pin first, check second: if the ticks still fit, the pidfd can only be the target's.
-        let pidfd = match open_pidfd(target.pid) {
-            Err(error) if is_no_such_process(&error) => return Err(error),
-            pidfd => pidfd.ok(),
-        };
-        let run_state = token::confirm(self.system, target)?;
-        send(target.pid, pidfd.as_ref(), signal).map(|()| run_state)
-    }
-
-    /// Waits until the target is dead, `deadline` passes, or `interrupt` becomes readable.
-    pub fn wait(&self, target: ProcessId, deadline: Instant, interrupt: Option<BorrowedFd<'_>>) -> Wait {
-        // On macOS one that has begun to exit cannot be watched, and is not yet dead.
-        let (mut exit, mut timeout) = (watch_exit(target.pid).ok(), Duration::ZERO);
-        loop {
-            let sources = interrupt.into_iter().chain(exit.as_ref().map(AsFd::as_fd));
-            let mut polled: Vec<_> = sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
-            poll(&mut polled, Some(timeout));
-            let is_ready =
-                |polled: Option<&PollFd<'_>>| polled.is_some_and(|polled| !polled.revents().is_empty());
-            let has_exited = exit.is_some() && is_ready(polled.last());
-            match self.system.run_state(target) {
-                Ok(None) => return Wait::Gone,
-                // Whoever has the PID now, its exit means that the target is gone too.
-                Err(_) if has_exited => return Wait::Gone,
-                _ if interrupt.is_some() && is_ready(polled.first()) => return Wait::Interrupted,
-                // macOS announces an exit before the process can be collected.
-                _ => _ = exit.take_if(|_| has_exited),
+            // A stopped process runs its handler only once it is continued.
+            if signal == Signal::Term && run_state == RunState::Stopped {
+                self.signal(target, Signal::Continue);
             }
-            let left = deadline.saturating_duration_since(Instant::now());
-            if left.is_zero() {
-                return Wait::TimedOut;
-            }
-            timeout = if exit.is_some() { left } else { left.min(POLL_INTERVAL) };
+            return Delivery::Sent;
         }
+        Delivery::Denied
     }
-}
 
-/// Passes a signal to our own child, whose PID cannot be reused until we collect it.
-#[cfg(native_backend)]
-pub fn forward_to_child(child: Pid, signal: Signal) {
-    if child > 1 {
-        let _ = send(child, None, signal);
+    /// Sends Ctrl+C in place of TERM on Windows, to each console that only `targets` share. Elsewhere it does nothing.
+    pub fn ask_to_exit(&self, targets: &[ProcessId]) {
+        self.system.ask_to_exit(targets);
     }
-}
 
-fn is_no_such_process(error: &io::Error) -> bool {
-    error.raw_os_error() == Some(nix::libc::ESRCH)
-}
-
-/// A descriptor that is readable once whoever has the PID now has exited.
-pub fn watch_exit(pid: Pid) -> io::Result<OwnedFd> {
-    #[cfg(target_os = "macos")]
-    return crate::os::event_queue::EventQueue::for_exit(pid);
-    #[cfg(not(target_os = "macos"))]
-    open_pidfd(pid)
-}
-
-#[cfg(target_os = "linux")]
-fn open_pidfd(pid: Pid) -> io::Result<OwnedFd> {
-    let pid = rustix::process::Pid::from_raw(pid.max(0)).ok_or(io::ErrorKind::InvalidInput)?;
-    Ok(rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty())?)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn open_pidfd(_pid: Pid) -> io::Result<OwnedFd> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-/// Old kernels and container profiles refuse pidfds. Then only the check just before protects against reuse.
-fn send(pid: Pid, pidfd: Option<&OwnedFd>, signal: Signal) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    if let (Some(pidfd), Some(signal)) = (pidfd, rustix::process::Signal::from_named_raw(signal as i32)) {
-        match rustix::process::pidfd_send_signal(pidfd, signal) {
-            Err(rustix::io::Errno::NOSYS | rustix::io::Errno::PERM) => {}
-            result => return Ok(result?),
-        }
+    /// Waits until the target is dead, `deadline` passes, or `interrupt` happens.
+    pub fn wait(&self, target: ProcessId, deadline: Instant, interrupt: Option<&Interrupt>) -> Wait {
+        self.system.wait_for_exit(target, deadline, interrupt)
     }
-    #[cfg(not(target_os = "linux"))]
-    let _ = pidfd;
-    Ok(nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), signal)?)
 }

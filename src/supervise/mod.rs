@@ -1,23 +1,22 @@
 //! The supervisor under `wrap` and `run`: it waits for the moment to end what its command has started.
 //!
-//! It is two processes, `front ─► keeper ─► command`. The caller started the front and may kill it, so the keeper
-//! does the work. The front and the command are in the caller's process group, and the keeper is not.
+//! It is two processes. The proxy is the one that the caller, such as a host or a shell, has started. The caller may
+//! kill it, so a second process, the keeper, does the work. `start` makes the keeper, differently on Unix and on
+//! Windows. The modules `wrap` and `job` (for `run`) then run in the keeper, and decide when to sweep.
 
-#[cfg(any(target_os = "macos", test))]
-mod caught;
-pub mod client;
-mod descendants;
-mod front;
+mod containers;
 pub mod job;
-mod keeper;
-mod lineage;
-mod link;
-mod received;
-mod roster;
-#[cfg(target_os = "linux")]
-mod signalfd;
-mod signals;
-mod start;
+pub mod origins;
+mod supervisee;
+#[cfg(unix)]
+mod unix;
+mod wakeup;
+#[cfg(windows)]
+mod windows;
+pub mod wrap;
 
-pub use self::keeper::{Keeper, Wakeup};
-pub use self::start::start;
+pub use self::supervisee::{Supervisee, Supervisor};
+#[cfg(unix)]
+pub use self::unix::{Keeper, arguments, start};
+#[cfg(windows)]
+pub use self::windows::{Keeper, arguments, start};

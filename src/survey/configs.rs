@@ -1,57 +1,74 @@
-//! Finds and reads the hosts' configs that the sighted processes point to.
+//! Finds and reads the hosts' configs that the scanned processes point to.
+//!
+//! The result, `Declarations`, lets the scan recognise a process as the server of an entry. An origin is a config that
+//! has been found and not yet read. A signature is what an entry's process would look like, and a derived program is
+//! one that the entry's command may turn into, such as a package's native binary. A ledger is a file in which a host
+//! records the servers that it has started.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::census::{Reader, Sighting};
+use super::reader::{Reader, ScannedProcess, own_environ};
 use crate::config::ConfigSources;
 use crate::files::Refusal;
-use crate::hosts::clues::{self, Clues};
 use crate::hosts::search::{self, Search};
-use crate::hosts::{Content, Declarations, HostConfig, Origin, Signature, Store, Successor, ledger};
+use crate::hosts::search_roots::{self, SearchRoots};
+use crate::hosts::{Content, Declarations, DerivedProgram, HostConfig, Origin, Signature, Store, ledger};
 use crate::model::text::has;
-use crate::model::{Environ, Pid, Uid};
+use crate::model::{Environ, Pid, Uid, paths};
 use crate::os::{own_pid, users};
 
-type Sightings = BTreeMap<Pid, Box<Sighting>>;
+type ScannedProcesses = BTreeMap<Pid, Box<ScannedProcess>>;
 
+/// Loads the hosts' configs for one scan after another.
 #[derive(Default)]
 pub struct Loader {
+    /// The files that were named, and whether to search for others.
     pub sources: ConfigSources,
+    /// The parsed files, which later scans reuse.
     pub store: Arc<Store>,
     pub warnings: Vec<String>,
 }
 
 impl Loader {
-    pub fn declarations(&mut self, reader: &Arc<Reader>, sightings: &Sightings) -> Declarations {
+    /// Finds and reads the configs, and returns what they declare.
+    pub fn declarations(&mut self, reader: &Arc<Reader>, scanned: &ScannedProcesses) -> Declarations {
         let mut declarations = Declarations::default();
-        let origins = self.find(reader, sightings, &mut declarations);
+        let origins = self.find(reader, scanned, &mut declarations);
         self.store.begin_round();
         let store = self.store.clone();
         let loaded = reader.each(origins.clone(), move |reader, origin| {
             let config = HostConfig::load(origin.clone(), &store, &reader.rules)?;
             let signatures =
                 config.entries.iter().flat_map(|entry| Signature::all_of(entry, &reader.rules)).collect_vec();
-            let successors = signatures
+            let derived_programs = signatures
                 .iter()
-                .filter_map(|signature| Successor::of(signature, &reader.rules))
+                .filter_map(|signature| DerivedProgram::of(signature, &reader.rules))
                 .collect_vec();
             let recorded = ledger::read(origin, reader.system.as_ref(), &reader.rules);
-            Some((config, signatures, successors, recorded))
+            Some((config, signatures, derived_programs, recorded))
         });
         for (origin, answer) in origins.into_iter().zip(loaded) {
             match answer {
-                Some(Some((config, signatures, successors, recorded))) => {
+                Some(Some((config, signatures, derived_programs, recorded))) => {
                     declarations.add(config, signatures);
-                    successors.into_iter().for_each(|successor| declarations.add_successor(successor));
+                    for program in derived_programs {
+                        declarations.add_derived_program(program);
+                    }
                     match recorded {
-                        Ok(recorded) => recorded.into_iter().for_each(|row| declarations.add_recorded(row)),
+                        Ok(recorded) => {
+                            for row in recorded {
+                                declarations.add_recorded(row);
+                            }
+                        }
                         Err(warning) => self.warnings.push(warning),
                     }
                 }
+                // There is no such config.
                 Some(None) => {}
+                // The read has timed out.
                 None => declarations
                     .add(HostConfig::refused(origin, Refusal::new("did not answer in time")), Vec::new()),
             }
@@ -60,10 +77,11 @@ impl Loader {
         declarations
     }
 
+    /// Returns where the configs are, and notes in `declarations` the places that have none.
     fn find(
         &self,
         reader: &Arc<Reader>,
-        sightings: &Sightings,
+        scanned: &ScannedProcesses,
         declarations: &mut Declarations,
     ) -> Vec<Arc<Origin>> {
         let own = Origin { home: users::own_home(), ..Origin::default() };
@@ -74,44 +92,45 @@ impl Loader {
             .map(|path| Search::Known(own.found_at(path.clone())))
             .collect_vec();
         if !self.sources.disabled {
-            searches.extend(searches_for(sightings, reader));
+            searches.extend(searches_for(scanned, reader));
         }
-        let (mut found, searches) = (Vec::new(), searches.into_iter().map(Arc::new).collect_vec());
+        let searches = searches.into_iter().map(Arc::new).collect_vec();
+        let mut found = Vec::new();
         let answers = reader.each(searches.clone(), |reader, search| search.run(&reader.rules));
         for (search, answer) in searches.iter().zip(answers) {
-            match answer {
-                Some(origins) if origins.is_empty() => declarations.absent.extend(search.place()),
-                Some(origins) => found.extend(origins),
-                None => found.push(search.unanswered()),
+            let Some(origins) = answer else {
+                found.push(search.unanswered());
+                continue;
+            };
+            if origins.is_empty() {
+                declarations.absent.extend(search.place());
             }
+            found.extend(origins);
         }
         merged(found).into_iter().map(Arc::new).collect()
     }
 }
 
-fn searches_for(sightings: &Sightings, reader: &Arc<Reader>) -> Vec<Search> {
-    let (rules, own_uid, own_home) = (&reader.rules, users::own_uid(), users::own_home());
-    let wanted = clues::variables(rules);
-    let own_variables =
-        std::env::vars_os().map(|(name, value)| (name.into_encoded_bytes(), value.into_encoded_bytes()));
-    let mut own = Clues::of_home(own_home.clone());
-    own.add_process(
-        own_pid(),
-        std::env::current_dir().ok().as_deref(),
-        Some(&Environ::from_pairs(own_variables)),
-        &wanted,
-        rules,
-    );
-    let mut by_user: BTreeMap<Uid, Clues> = BTreeMap::from([(own_uid, own)]);
+/// The searches for configs: those of each user, from the directories and variables of that user's processes, and
+/// those of the system.
+fn searches_for(scanned: &ScannedProcesses, reader: &Arc<Reader>) -> Vec<Search> {
+    let rules = &reader.rules;
+    let own_uid = users::own_uid();
+    let own_home = users::own_home();
+    let wanted = search_roots::variables(rules);
+    let mut own = SearchRoots::of_home(own_home.clone());
+    own.add_process(own_pid(), std::env::current_dir().ok().as_deref(), Some(&own_environ()), &wanted, rules);
+    let mut by_user: BTreeMap<Uid, SearchRoots> = BTreeMap::from([(own_uid, own)]);
 
     let inspectable =
-        sightings.iter().filter(|(_, seen)| seen.program.cwd.is_some() && reader.may_inspect(seen.uid));
+        scanned.iter().filter(|(_, seen)| seen.program.cwd.is_some() && reader.may_inspect(seen.uid));
     let inspectable = inspectable.map(|(pid, seen)| (*pid, seen.as_ref())).collect_vec();
     let samples = sample_environments(&inspectable, reader);
-    for (pid, Sighting { uid, program, host, .. }) in inspectable {
-        let clues =
-            by_user.entry(*uid).or_insert_with(|| Clues::of_home(users::by_uid(*uid).map(|user| user.home)));
-        clues.add_process(
+    for (pid, ScannedProcess { uid, program, host, .. }) in inspectable {
+        let search_roots = by_user
+            .entry(*uid)
+            .or_insert_with(|| SearchRoots::of_home(users::by_uid(*uid).map(|user| user.home)));
+        search_roots.add_process(
             pid,
             program.cwd.as_deref(),
             program.environ.as_ref().or(samples.get(&pid)),
@@ -119,19 +138,22 @@ fn searches_for(sightings: &Sightings, reader: &Arc<Reader>) -> Vec<Search> {
             rules,
         );
         for host in rules.hosts.rows.iter().filter(|row| Some(&row.name) == host.as_ref()) {
-            clues.add_host_arguments(pid, host, program);
+            search_roots.add_host_arguments(pid, host, program);
         }
     }
-    let roots_home = own_home.as_deref().filter(|_| own_uid == 0);
-    let of_users = by_user.iter().flat_map(|(&uid, clues)| clues.searches(uid, roots_home, rules));
+    let roots_home = if own_uid == 0 { own_home.as_deref() } else { None };
+    let of_users =
+        by_user.iter().flat_map(|(&uid, search_roots)| search_roots.searches(uid, roots_home, rules));
     of_users.chain(search::of_system(rules)).collect()
 }
 
-/// One environment for each program that a user runs in a folder: any may have inherited a host's variable.
-fn sample_environments(sightings: &[(Pid, &Sighting)], reader: &Arc<Reader>) -> HashMap<Pid, Environ> {
+/// Reads the environment of one process for each user, program and folder. Any process may have inherited a variable
+/// that says where a host's config is.
+fn sample_environments(scanned: &[(Pid, &ScannedProcess)], reader: &Arc<Reader>) -> HashMap<Pid, Environ> {
     let (mut seen, mut pids) = (HashSet::new(), Vec::new());
-    for (pid, Sighting { uid, program, is_candidate, .. }) in sightings {
-        let is_unread = program.environ.is_none() && (!is_candidate || program.launch.waits.is_some());
+    for (pid, ScannedProcess { uid, program, is_candidate, .. }) in scanned {
+        let is_unread =
+            program.environ.is_none() && (!is_candidate || program.launch.launcher_kind.is_some());
         let is_ordinary = || has(&reader.rules.words.ordinary_tools, &program.launch.name);
         if is_unread && seen.insert((uid, &program.cwd, &program.launch.name)) && !is_ordinary() {
             pids.push(*pid);
@@ -140,12 +162,15 @@ fn sample_environments(sightings: &[(Pid, &Sighting)], reader: &Arc<Reader>) -> 
     reader.filter_map(pids, |reader, &pid| Some((pid, reader.system.environ(pid)?))).into_iter().collect()
 }
 
-/// Several hosts read one file, and a home is also a project. The first find, which is the wider one, stands.
+/// Returns one origin for each file and user. A file is found twice if several hosts read it, or if a home folder is
+/// also a project's. The first origin is kept, since homes are searched before projects. It gains the others' hosts.
 fn merged(found: Vec<Origin>) -> Vec<Origin> {
     let mut origins: Vec<Origin> = Vec::new();
     let mut places: HashMap<(Option<Uid>, Content), usize> = HashMap::new();
     for origin in found {
-        let index = *places.entry((origin.user, origin.content.clone())).or_insert(origins.len());
+        let content =
+            origin.path().map_or(origin.content.clone(), |path| Content::File(paths::key(path).into()));
+        let index = *places.entry((origin.user, content)).or_insert(origins.len());
         match origins.get_mut(index) {
             Some(known) => known.hosts = known.hosts.drain(..).chain(origin.hosts).unique().collect(),
             None => origins.push(origin),

@@ -1,4 +1,8 @@
-//! Puts the verdicts together: which chains are servers of their own, and what is known of each.
+//! Finds the servers of a snapshot: which chains are separate servers, and which helpers have outlived theirs.
+//!
+//! Each becomes one `Server`, the verdict from which `plan/` decides. `top` is the first process of a chain, and `leaf`
+//! is the last: the server itself. A leftover is a helper whose server is gone, such as a browser, and is listed like a
+//! server.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -6,45 +10,193 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::host::{self, Host};
+use super::containers::pairing;
+use super::containers::tied;
+use super::containers::untied;
+use super::judge::{self, Candidate, is_protected};
 use super::leftover::{self, LeftoverSign};
-use super::naming::{self, Names, WireHolder};
+use super::naming::{self, Names};
 use super::server::{Identity, Server};
-use super::state::{self, Facts};
-use super::transport;
 use super::tree::{Tree, TreeWalk};
-use super::wire::{self, Wire};
-use super::{chain, container, listeners, pairing};
+use super::{chain, host, listeners, wire};
 use crate::evidence::wiring::may_have_moved;
-use crate::evidence::{Confidence, Evidence, evidence_of, identify_process, matching_rules, runs_commands};
-use crate::model::{Container, Liveness, Pid, Process, Waits};
+use crate::evidence::{Confidence, Evidence, evidence_of};
+use crate::model::{LauncherKind, Pid, Platform, Process, ProgramKind};
 use crate::survey::Snapshot;
 
+/// The length at which Linux cuts a process's name short.
 const LONGEST_COMM: usize = 15;
 
-/// Every server, each after any server whose tree holds it.
-pub fn servers(snapshot: &Snapshot) -> Vec<Arc<Server>> {
-    let handler =
-        |process: &Arc<Process>| Some((leftover::browser_of(process, snapshot)?.pid(), process.clone()));
-    let handlers = snapshot.processes.values().filter_map(handler).into_group_map();
-    let mut assembly =
-        Assembly { snapshot, handlers, servers: Vec::new(), owner: HashMap::new(), chained: HashSet::new() };
-    let processes = top_down(snapshot);
-    for process in &processes {
-        if let Some(server) = assembly.judge_container(process) {
-            assembly.add(Some(server));
-        } else if snapshot.kind(process).is_server() {
-            let server = assembly.new_chain(process).and_then(|chain| assembly.judge_server(chain));
-            assembly.add(server);
-        }
-    }
-    for process in processes {
-        assembly.add(assembly.judge_leftover(process));
-    }
-    assembly.finish()
+/// Finds the servers of one snapshot.
+pub struct ServerFinder<'a> {
+    pub snapshot: &'a Snapshot,
+    /// The crash handlers, by the PID of their browser.
+    handlers: HashMap<Pid, Vec<Arc<Process>>>,
+    /// The servers found so far.
+    servers: Vec<Server>,
+    /// The index of the innermost server whose tree holds each process.
+    owner: HashMap<Pid, usize>,
+    /// The processes of every chain that has been judged.
+    chained: HashSet<Pid>,
 }
 
-/// Every process, each after its parent, and those in a container after its client.
+impl<'a> ServerFinder<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        let with_browser =
+            |process: &Arc<Process>| Some((leftover::browser_of(process, snapshot)?.pid(), process.clone()));
+        let handlers = snapshot.processes.values().filter_map(with_browser).into_group_map();
+        Self { snapshot, handlers, servers: Vec::new(), owner: HashMap::new(), chained: HashSet::new() }
+    }
+
+    /// Returns every server, each after any server whose tree holds it.
+    pub fn servers(&mut self) -> Vec<Server> {
+        let processes = top_down(self.snapshot);
+        for process in &processes {
+            if let Some(server) = untied::judge(process, self.snapshot) {
+                self.add(server);
+            } else if self.snapshot.kind(process).is_server()
+                && let Some(chain) = self.new_chain(process)
+                && let Some(server) = self.judge_chain(chain)
+            {
+                self.add(server);
+            }
+        }
+        for process in processes {
+            if let Some(leftover) = self.judge_leftover(process) {
+                self.add(leftover);
+            }
+        }
+        self.remove_parts_of_other_servers();
+        pairing::settle(&mut self.servers, self.snapshot);
+        std::mem::take(&mut self.servers)
+    }
+
+    /// The chain around the process, unless that chain is known already, is a lone shell, or is part of another server.
+    fn new_chain(&mut self, process: &Arc<Process>) -> Option<Vec<Arc<Process>>> {
+        if self.chained.contains(&process.pid()) {
+            return None;
+        }
+        let chain = chain::around(process, self.snapshot);
+        let top = chain.first()?;
+        let leaf = chain.last()?;
+        // A shell's command line only mentions a server. Any server that the shell started is recognised separately.
+        let is_bare_shell = chain.len() == 1
+            && matches!(leaf.launch().launcher_kind, Some(LauncherKind::Shell | LauncherKind::ShellList));
+        let is_part_of_outer =
+            self.owner_of(top).is_some_and(|outer| is_part_of(outer, top, leaf, self.snapshot));
+        if is_bare_shell || is_part_of_outer || self.chained.contains(&top.pid()) {
+            return None;
+        }
+        self.chained.extend(chain.iter().map(|process| process.pid()));
+        Some(chain)
+    }
+
+    /// The verdict on a chain. A chain that is only a possible server gets no verdict unless it has a wire.
+    fn judge_chain(&self, chain: Vec<Arc<Process>>) -> Option<Server> {
+        let snapshot = self.snapshot;
+        let top = chain.first()?;
+        let mut walk = TreeWalk::of_chain(top, &chain);
+        walk.runs_commands = chain::runs_commands(&chain, snapshot);
+        let mut tree = self.collect_tree(&mut walk);
+        let container = tied::container_of(&chain);
+        if let Some(container) = &container {
+            tied::add_to_tree(container, &mut tree, snapshot);
+        }
+        let evidence = evidence_of_chain(&chain, snapshot)?;
+        let inside = tree.pids();
+        let wire = wire::of(top, &chain, &inside, snapshot);
+        // A zombie has only its name as evidence. If the whole name is not certain evidence, the zombie is not listed.
+        // A name that was cut short may have lost the part that would make it certain.
+        let is_zombie_with_whole_name = top.is_zombie() && top.stat.comm.len() < LONGEST_COMM;
+        if !evidence.is_certain() && (is_zombie_with_whole_name || wire.directions().is_none()) {
+            return None;
+        }
+        let host = host::of(top, &wire, &inside, snapshot);
+        let candidate = Candidate {
+            chain,
+            walk,
+            tree,
+            evidence,
+            wire,
+            host,
+            container,
+            remembered: None,
+            watched_ports: Vec::new(),
+        };
+        judge::server(candidate, snapshot)
+    }
+
+    /// The verdict on a process in no server's tree, if it is a helper that has outlived its server.
+    fn judge_leftover(&self, process: &Arc<Process>) -> Option<Server> {
+        let snapshot = self.snapshot;
+        let sign = LeftoverSign::of(process, snapshot)?;
+        if self.owner_of(process).is_some() || process.is_zombie() {
+            return None;
+        }
+        let chain = vec![process.clone()];
+        let mut walk = TreeWalk::of_chain(process, &chain);
+        let tree = self.collect_tree(&mut walk);
+        let inside = tree.pids();
+        let listeners = listeners::of(&tree.members, &inside, snapshot);
+        let names = naming::name_leftover(process, sign.server_names(), snapshot);
+        let confidence =
+            if sign.server_names().is_empty() { Confidence::Possible } else { Confidence::Certain };
+        Some(Server {
+            top: process.clone(),
+            leaf: process.clone(),
+            reason: leftover::reason(process, &sign, &inside, &listeners, snapshot)?,
+            confidence,
+            identity: Identity::Leftover(sign),
+            wire: wire::of(process, &chain, &inside, snapshot),
+            is_protected: is_protected(&chain, &names, snapshot),
+            host: None,
+            container: None,
+            remembered: None,
+            possible_clients: Vec::new(),
+            chain,
+            tree,
+            walk,
+            names,
+            listeners,
+        })
+    }
+
+    /// Collects the tree of a chain's walk. The crash handlers of its browsers have detached, so they are added
+    /// to the walk as further roots.
+    pub fn collect_tree(&self, walk: &mut TreeWalk) -> Tree {
+        let tree = walk.collect(self.snapshot);
+        for handler in tree.members.iter().filter_map(|member| self.handlers.get(&member.pid())).flatten() {
+            if !is_protected(std::slice::from_ref(handler), &Names::default(), self.snapshot) {
+                walk.known_members.insert(handler.id());
+                walk.roots.push(handler.clone());
+            }
+        }
+        if walk.roots.len() > 1 { walk.collect(self.snapshot) } else { tree }
+    }
+
+    fn add(&mut self, server: Server) {
+        self.owner.extend(server.tree.members.iter().map(|member| (member.pid(), self.servers.len())));
+        self.servers.push(server);
+    }
+
+    fn owner_of(&self, process: &Process) -> Option<&Server> {
+        self.owner.get(&process.pid()).map(|&index| &self.servers[index])
+    }
+
+    /// Removes each server that a later one has turned out to include. A worker that was re-parented can come up
+    /// before the server that leads its group.
+    fn remove_parts_of_other_servers(&mut self) {
+        let is_part = |server: &&Server| {
+            self.owner_of(&server.top).is_some_and(|outer| {
+                outer.id() != server.id() && is_part_of(outer, &server.top, &server.leaf, self.snapshot)
+            })
+        };
+        let parts: HashSet<Pid> = self.servers.iter().filter(is_part).map(Server::pid).collect();
+        self.servers.retain(|server| !parts.contains(&server.pid()));
+    }
+}
+
+/// Every process, each after its parent, and those in containers last, so that they follow their container clients.
 fn top_down(snapshot: &Snapshot) -> Vec<&Arc<Process>> {
     let mut order =
         snapshot.processes.values().filter(|process| snapshot.parent(process).is_none()).collect_vec();
@@ -53,263 +205,64 @@ fn top_down(snapshot: &Snapshot) -> Vec<&Arc<Process>> {
         order.extend(snapshot.children(process.pid()));
         next += 1;
     }
-    let contained = snapshot.containers.iter().flat_map(|container| snapshot.inside(container));
-    let contained: HashSet<Pid> = contained.map(|process| process.pid()).collect();
+    let contained = snapshot.pids_in_containers();
     order.sort_by_key(|process| contained.contains(&process.pid()));
     order
 }
 
-struct Assembly<'a> {
-    snapshot: &'a Snapshot,
-    /// Crash handlers by their browser.
-    handlers: HashMap<Pid, Vec<Arc<Process>>>,
-    servers: Vec<Server>,
-    /// The index of the innermost server whose tree holds each process.
-    owner: HashMap<Pid, usize>,
-    chained: HashSet<Pid>,
-}
-
-/// A server, before it has a name or a state.
-struct Candidate {
-    chain: Vec<Arc<Process>>,
-    walk: TreeWalk,
-    tree: Tree,
-    evidence: Evidence,
-    wire: Wire,
-    host: Option<Host>,
-    container: Option<Arc<Container>>,
-}
-
-impl Assembly<'_> {
-    /// The chain around the process, unless that is known already or is part of another server.
-    fn new_chain(&mut self, process: &Arc<Process>) -> Option<Vec<Arc<Process>>> {
-        (!self.chained.contains(&process.pid())).then_some(())?;
-        let chain = chain::around(process, self.snapshot);
-        let (top, leaf) = (chain.first()?, chain.last()?);
-        // A shell only mentions a server. The one that it started, if any, speaks for itself.
-        let is_bare_shell =
-            chain.len() == 1 && matches!(leaf.launch().waits, Some(Waits::Shell | Waits::ShellList));
-        let is_inner_part = self
-            .owner
-            .get(&top.pid())
-            .is_some_and(|&outer| is_part_of(&self.servers[outer], top, leaf, self.snapshot));
-        if is_bare_shell || is_inner_part || self.chained.contains(&top.pid()) {
-            return None;
-        }
-        self.chained.extend(chain.iter().map(|link| link.pid()));
-        Some(chain)
-    }
-
-    fn judge_server(&self, chain: Vec<Arc<Process>>) -> Option<Server> {
-        let (snapshot, top) = (self.snapshot, chain.first()?);
-        let runs_commands = chain.iter().any(|link| runs_commands(&link.program, &snapshot.rules));
-        let (walk, mut tree) = self.tree_of(top, &chain, runs_commands);
-        let container =
-            chain.iter().find_map(|link| link.container.clone()).filter(|_| top.own_container().is_none());
-        if let Some(container) = &container {
-            // A supervisor adopts Podman's conmon.
-            tree.offshoots.retain(|offshoot| {
-                snapshot.monitored_by(&offshoot.process).is_none_or(|its| its.id != container.id)
-            });
-            tree.members.extend(snapshot.inside(container));
-        }
-        let (evidence, wire) =
-            (evidence_of_chain(&chain, snapshot)?, wire::of(top, &chain, &tree.pids(), snapshot));
-        // All that is left of a zombie is its name, which the kernel cuts short.
-        let is_nameless_zombie = top.is_zombie() && top.stat.comm.len() < LONGEST_COMM;
-        if !evidence.is_certain() && (is_nameless_zombie || wire.directions().is_none()) {
-            return None;
-        }
-        let host = host::of(top, &wire, &tree.pids(), snapshot);
-        self.judge(Candidate { chain, walk, tree, evidence, wire, host, container })
-    }
-
-    /// `None` unless it is the init of a container that is a server, and has no known client.
-    fn judge_container(&self, init: &Arc<Process>) -> Option<Server> {
-        let snapshot = self.snapshot;
-        let (as_run, container) = (container::as_run(init, &snapshot.rules)?, init.container.clone()?);
-        let evidence =
-            identify_process(&as_run, None, &snapshot.declarations, &snapshot.rules).evidence()?.clone();
-        let tree = Tree { members: snapshot.inside(&container), offshoots: Vec::new() };
-        let (wire, walk) = (container::wire(&tree.members, snapshot)?, TreeWalk::default());
-        let found = Candidate {
-            chain: vec![as_run],
-            walk,
-            tree,
-            evidence,
-            wire,
-            host: None,
-            container: Some(container.clone()),
-        };
-        let server = self.judge(found)?;
-        let reason = container::reason_without_client(&container, server.reason.clone());
-        Some(Server { top: init.clone(), leaf: init.clone(), chain: vec![init.clone()], reason, ..server })
-    }
-
-    fn judge(
-        &self,
-        Candidate { chain, walk, tree, evidence, wire, host, container }: Candidate,
-    ) -> Option<Server> {
-        let (snapshot, rules) = (self.snapshot, &self.snapshot.rules);
-        let (top, leaf) = (chain.first()?.clone(), chain.last()?.clone());
-        let known = chain.iter().flat_map(|link| matching_rules(&link.program, rules)).collect_vec();
-        let holder = match (&host, wire.directions()) {
-            (Some(host), _) => WireHolder::Known(host),
-            (None, Some((Liveness::Live, _))) => WireHolder::Unidentified,
-            (None, _) => WireHolder::Nobody,
-        };
-        let names = naming::name(&chain, holder, snapshot);
-        let listeners = listeners::of(&tree.members, &tree.pids(), snapshot);
-        let facts = Facts {
-            chain: &chain,
-            top: &top,
-            members: &tree.members,
-            wire: &wire,
-            listeners: &listeners,
-            transport: transport::of(&chain, &known, rules),
-            evidence: &evidence,
-            known: &known,
-            entries: &names.entries,
-        };
-        Some(Server {
-            reason: state::reason(&facts, snapshot),
-            confidence: evidence.confidence()?,
-            identity: Identity::Server(evidence),
-            is_protected: self.is_protected(&chain, &names)
-                || container
-                    .as_ref()
-                    .is_some_and(|container| container::holds_protected(container, snapshot)),
-            possible_clients: Vec::new(),
-            top,
-            leaf,
-            chain,
-            tree,
-            walk,
-            names,
-            host,
-            wire,
-            listeners,
-            container,
-        })
-    }
-
-    fn judge_leftover(&self, process: &Arc<Process>) -> Option<Server> {
-        let snapshot = self.snapshot;
-        let sign = LeftoverSign::of(process, snapshot)
-            .filter(|_| !self.owner.contains_key(&process.pid()) && !process.is_zombie())?;
-        let chain = vec![process.clone()];
-        let (walk, tree) = self.tree_of(process, &chain, false);
-        let inside = tree.pids();
-        let listeners = listeners::of(&tree.members, &inside, snapshot);
-        let names = naming::name_leftover(process, sign.server_names(), snapshot);
-        Some(Server {
-            top: process.clone(),
-            leaf: process.clone(),
-            reason: leftover::reason(process, &sign, &inside, &listeners, snapshot)?,
-            confidence: if sign.server_names().is_empty() { Confidence::Lead } else { Confidence::Certain },
-            identity: Identity::Leftover(sign),
-            wire: wire::of(process, &chain, &inside, snapshot),
-            is_protected: self.is_protected(&chain, &names),
-            host: None,
-            container: None,
-            possible_clients: Vec::new(),
-            chain,
-            tree,
-            walk,
-            names,
-            listeners,
-        })
-    }
-
-    fn is_protected(&self, chain: &[Arc<Process>], names: &Names) -> bool {
-        self.snapshot
-            .rules
-            .protect
-            .iter()
-            .any(|rule| chain.iter().any(|link| rule.matches(link, &names.sparing)))
-    }
-
-    fn tree_of(&self, top: &Arc<Process>, chain: &[Arc<Process>], runs_commands: bool) -> (TreeWalk, Tree) {
-        // The keeper of a killed `wrap` is on top, and has left the session in which it started the server.
-        let is_keeper = top.launch().is_wrap() && top.stat.session == top.pid();
-        let first_in_session = chain.get(1).filter(|next| is_keeper && next.stat.session != next.pid());
-        let mut walk = TreeWalk {
-            roots: vec![top.clone()],
-            certain: chain.iter().map(|link| link.id()).collect(),
-            terminal: top.stat.terminal.or(first_in_session.and_then(|next| next.stat.terminal)),
-            input: top.end(0),
-            runs_commands,
-            ..TreeWalk::default()
-        };
-        let mut tree = walk.collect(self.snapshot);
-        for handler in tree.members.iter().filter_map(|member| self.handlers.get(&member.pid())).flatten() {
-            if !self.is_protected(std::slice::from_ref(handler), &Names::default()) {
-                walk.certain.insert(handler.id());
-                walk.roots.push(handler.clone());
-            }
-        }
-        if walk.roots.len() > 1 {
-            tree = walk.collect(self.snapshot);
-        }
-        (walk, tree)
-    }
-
-    fn add(&mut self, server: Option<Server>) {
-        let Some(server) = server else { return };
-        self.owner.extend(server.tree.members.iter().map(|member| (member.pid(), self.servers.len())));
-        self.servers.push(server);
-    }
-
-    /// A worker that was re-parented can come up before the server that leads its group.
-    fn finish(mut self) -> Vec<Arc<Server>> {
-        let is_absorbed = |server: &Server| {
-            let outer = self.owner.get(&server.pid()).map(|&outer| &self.servers[outer]);
-            outer.is_some_and(|outer| {
-                outer.id() != server.id() && is_part_of(outer, &server.top, &server.leaf, self.snapshot)
-            })
-        };
-        let absorbed: HashSet<Pid> =
-            self.servers.iter().filter(|server| is_absorbed(server)).map(Server::pid).collect();
-        self.servers.retain(|server| !absorbed.contains(&server.pid()));
-        pairing::settle(&mut self.servers, self.snapshot);
-        self.servers.into_iter().map(Arc::new).collect()
-    }
-}
-
-/// That of the link that is surest. What the server's own process shows counts for every launcher above it.
+/// The strongest evidence of any process in the chain. Each launcher's evidence is first combined with the leaf's
+/// witnesses and doubts.
 fn evidence_of_chain(chain: &[Arc<Process>], snapshot: &Snapshot) -> Option<Evidence> {
-    let of_link = |link: &Process| {
-        snapshot.kind(link).evidence().cloned().unwrap_or_else(|| evidence_of(&link.program, &snapshot.rules))
+    let of_process = |process: &Process| match snapshot.kind(process).evidence() {
+        Some(evidence) => evidence.clone(),
+        None => evidence_of(&process.program, &snapshot.rules),
     };
     let (leaf, launchers) = chain.split_last()?;
-    let mut own = of_link(leaf);
-    if leaf.program.argv.retitled {
-        // Its arguments are lost, and the nearest launcher still shows them.
-        own.doubts.extend(launchers.last().map(|launcher| of_link(launcher).doubts).unwrap_or_default());
+    let mut of_leaf = of_process(leaf);
+    if leaf.program.argv.retitled
+        && let Some(nearest) = launchers.last()
+    {
+        // The leaf has overwritten its arguments, which may raise doubts. The nearest launcher still shows them.
+        of_leaf.doubts.extend(of_process(nearest).doubts);
     }
-    let with_launchers = launchers
-        .iter()
-        .filter_map(|launcher| snapshot.kind(launcher).evidence())
-        .map(|above| above.with(&own));
-    with_launchers.chain([own.clone()]).min_by_key(|evidence| Reverse(evidence.confidence()))
+    let combined = launchers.iter().filter_map(|launcher| {
+        let mut evidence = snapshot.kind(launcher).evidence()?.clone();
+        // `timeout 60 ./deploy-mcp` reads like a published binary. The leaf shows that it is a script, and its own
+        // witnesses say whether that is published.
+        if leaf.launch().kind == ProgramKind::Script && leaf.launch().name == launcher.launch().name {
+            evidence.witnesses.retain(|witness| !witness.is_name_of_published_binary());
+        }
+        Some(evidence.with(&of_leaf))
+    });
+    // Of several that are equally strong, this takes the first.
+    combined.chain([of_leaf.clone()]).min_by_key(|evidence| Reverse(evidence.confidence()))
 }
 
-/// A server below a server is one of its own only if it is another program on another wire, as under a gateway.
-/// What is only a lead does not hide another program that is certain.
+/// Whether the chain from `top` to `leaf`, which is in the tree of `outer`, is only a part of that server.
+///
+/// A server below a server is a separate one only if it is another program on another wire, as under a gateway.
 fn is_part_of(outer: &Server, top: &Process, leaf: &Process, snapshot: &Snapshot) -> bool {
-    let shares_wire =
-        top.end(0).is_some_and(|input| outer.wire.ends().contains(&input) || outer.top.end(0) == Some(input));
-    let has_no_wire =
-        top.descriptors.is_some() && top.end(0).is_none() && !may_have_moved(top, &snapshot.rules);
-    let is_surer = outer.confidence == Confidence::Lead && snapshot.kind(leaf).is_certain_server();
-    let is_same_package =
-        leaf.program.source.package().is_some_and(|own| outer.leaf.program.source.package() == Some(own));
-    let init = outer.container.as_ref().and_then(|container| snapshot.living(container.init()?));
-    let is_containers_own =
-        init.is_some_and(|init| init.id() == top.id() || (top.end(0).is_some() && top.end(0) == init.end(0)));
-    top.is_zombie()
-        || is_containers_own
-        || is_same_package
-        || leaf.launch().name == outer.leaf.launch().name
-        || ((shares_wire || has_no_wire) && !is_surer)
+    if top.is_zombie() {
+        return true;
+    }
+    if outer.container.as_ref().is_some_and(|container| tied::is_on_wire_of(container, top, snapshot)) {
+        return true;
+    }
+    let package = leaf.program.source.package();
+    let is_same_package = package.is_some() && package == outer.leaf.program.source.package();
+    // Windows runs a package's script by its own name, which is `index.js` in many packages.
+    let is_other_package =
+        Platform::NATIVE.is_windows() && package.is_some() && outer.leaf.program.source.package().is_some();
+    if is_same_package || (leaf.launch().name == outer.leaf.launch().name && !is_other_package) {
+        return true;
+    }
+    // A certain server below a merely possible one keeps a verdict of its own.
+    if outer.confidence == Confidence::Possible && snapshot.kind(leaf).is_certain_server() {
+        return false;
+    }
+    match top.endpoint(0) {
+        Some(input) => outer.wire.endpoints().contains(&input) || outer.top.endpoint(0) == Some(input),
+        // It is a part if it is known to have no wire at all.
+        None => top.descriptors.is_some() && !may_have_moved(top, &snapshot.rules),
+    }
 }

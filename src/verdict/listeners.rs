@@ -1,26 +1,36 @@
-//! What a tree listens on, whether anyone outside it is connected, and what accounts for a listener.
+//! What a tree listens on, whether anyone outside it is connected, and what explains a listener.
+//!
+//! A server with a dead wire may still have clients on a socket. `state` uses these facts: a socket client from outside
+//! makes the server a service, and a listener with no known purpose, such as an OAuth callback, makes it a suspect. A
+//! plain sweep spares both.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use itertools::Itertools;
 
 use super::reason::Reason;
-use crate::evidence::Kind;
+use crate::evidence::{Kind, is_own_socket};
 use crate::hosts::Entry;
 use crate::model::text::{has, readable};
-use crate::model::{Address, End, Handle, Pid, Process, Socket, any_matches};
+use crate::model::{Address, Endpoint, Handle, Pid, Process, Socket, any_matches};
 use crate::survey::Snapshot;
 
+/// A socket on which a process of a tree listens, or may listen.
 #[derive(Clone, Debug)]
 pub struct Listener {
     pub holder: Arc<Process>,
-    /// `None` for a socket that could not be examined.
+    /// The address, or `None` for a socket that could not be examined.
     pub address: Option<Address>,
+    /// Whether a process of the tree is connected.
     pub has_inside_client: bool,
+    /// Whether anyone else is connected.
     pub has_outside_client: bool,
-    /// A browser's debugging port, or a runtime's own socket.
+    /// Whether a connection has closed a short while ago.
+    pub has_recent_client: bool,
+    /// Whether the socket says nothing about clients: a browser's debugging port, or one that a runtime always
+    /// opens.
     pub is_incidental: bool,
 }
 
@@ -30,17 +40,18 @@ impl Listener {
     }
 }
 
+/// The listeners of `members`. A socket client is inside if one of the processes in `inside` holds it.
 pub fn of(members: &[Arc<Process>], inside: &HashSet<Pid>, snapshot: &Snapshot) -> Vec<Listener> {
     let is_inside = |client: &Option<Handle>| {
         client.is_some_and(|client| {
-            snapshot.holders(End::Socket(client)).iter().any(|holder| inside.contains(&holder.pid()))
+            snapshot.holders(Endpoint::Socket(client)).iter().any(|holder| inside.contains(&holder.pid()))
         })
     };
-    let held = members.iter().flat_map(|member| member.ends().map(move |end| (member, end)));
+    let held = members.iter().flat_map(|member| member.endpoints().map(move |endpoint| (member, endpoint)));
     let mut listeners = Vec::new();
-    for (member, end) in held.unique_by(|(_, end)| *end) {
-        let (address, clients) = match snapshot.wires.socket(end) {
-            Some(Socket::Listener { address, clients }) => (Some(address), &clients[..]),
+    for (member, endpoint) in held.unique_by(|(_, endpoint)| *endpoint) {
+        let (address, clients) = match snapshot.wires.socket(endpoint) {
+            Some(Socket::Listener { address, clients, .. }) => (Some(address), &clients[..]),
             Some(Socket::Unreadable) => (None, &[][..]),
             _ => continue,
         };
@@ -49,53 +60,76 @@ pub fn of(members: &[Arc<Process>], inside: &HashSet<Pid>, snapshot: &Snapshot) 
             address: address.cloned(),
             has_inside_client: clients.iter().any(is_inside),
             has_outside_client: !clients.iter().all(is_inside),
+            has_recent_client: matches!(
+                snapshot.wires.socket(endpoint),
+                Some(Socket::Listener { has_recent_client: true, .. })
+            ),
             is_incidental: address.is_some_and(|address| is_incidental(address, member, snapshot)),
         });
     }
     listeners
 }
 
+/// Whether the process takes connections or datagrams, other than on an incidental socket.
 pub fn is_listening(process: &Process, snapshot: &Snapshot) -> bool {
-    process.ends().any(|end| match snapshot.wires.socket(end) {
+    process.endpoints().any(|endpoint| match snapshot.wires.socket(endpoint) {
         Some(Socket::Listener { address, .. }) => !is_incidental(address, process, snapshot),
-        socket => matches!(socket, Some(Socket::Mailbox)),
+        socket => matches!(socket, Some(Socket::BoundDatagram)),
     })
 }
 
 fn is_incidental(address: &Address, holder: &Process, snapshot: &Snapshot) -> bool {
     match (snapshot.kind(holder), address) {
         (Kind::Browser { .. } | Kind::BrowserPart | Kind::CrashHandler { .. }, _) => true,
-        (_, Address::Path(path)) => any_matches(&snapshot.rules.transport.runtime_sockets, &readable(path)),
+        (_, Address::Path(path)) => {
+            let (path, rules) = (readable(path), &snapshot.rules);
+            any_matches(&rules.transport.runtime_sockets, &path)
+                || is_own_socket(&holder.program, &path, rules)
+        }
         (_, Address::Port(_)) => false,
     }
 }
 
+/// The reason that names the first listener with a socket client outside the tree, if there is one.
 pub fn outside_client(listeners: &[Listener]) -> Option<Reason> {
     listeners.iter().find(|listener| listener.has_outside_client)?.address.clone().map(Reason::OutsideClient)
 }
 
-/// Whether some host is set up to connect to it, directly or through a bridge. A config that cannot be read may be.
-pub fn may_be_in_a_url(address: &Address, own: &[Arc<Entry>], snapshot: &Snapshot) -> bool {
+/// Whether some host may be set up to connect to the address, directly or through a bridge: it is in a URL of an
+/// entry other than `servers_entries`, or a config is empty or cannot be read (`refusals`).
+pub fn may_be_in_a_url(address: &Address, servers_entries: &[Arc<Entry>], snapshot: &Snapshot) -> bool {
     let declarations = &snapshot.declarations;
-    let others = declarations.entries().filter(|entry| !own.iter().any(|own| Arc::ptr_eq(own, entry)));
+    let is_servers = |entry: &Arc<Entry>| servers_entries.iter().any(|other| Arc::ptr_eq(other, entry));
+    let others = declarations.entries().filter(|entry| !is_servers(entry));
     let texts = others.flat_map(|entry| {
         entry.url.iter().chain(&entry.words).chain(entry.env.iter().map(|(_, value)| value))
     });
-    texts.filter(|text| text.contains("://")).any(|url| names(url.as_bytes(), address))
+    texts.filter(|text| text.contains("://")).any(|url| mentions(url.as_bytes(), address))
         || declarations.configs.iter().any(|config| config.is_blank || !config.refusals.is_empty())
 }
 
-/// Whether this copy was given the address by something other than the entry, and so runs in another mode.
-pub fn is_given_beyond(entry: &Entry, address: &Address, server: &Process) -> bool {
-    let Some(environ) = &server.program.environ else { return true };
-    let is_entrys = |name: &[u8], value: &[u8]| {
-        entry.env.iter().any(|own| (own.0.as_bytes(), own.1.as_bytes()) == (name, value))
-    };
-    server.launch().args.iter().any(|arg| names(arg, address) && !has(&entry.words, arg))
-        || environ.pairs().any(|(name, value)| names(value, address) && !is_entrys(name, value))
+/// Whether an argument or a variable of the process names the address, which suggests that the listener is there to
+/// serve clients. It is also true if the environment cannot be read.
+pub fn was_told_to_listen(address: &Address, process: &Process) -> bool {
+    was_told_outside_entry(None, address, process)
 }
 
-fn names(text: &[u8], address: &Address) -> bool {
+/// Like `was_told_to_listen`, but ignores the arguments and variables that come from `entry`. True suggests that the
+/// process runs in another mode than the entry describes.
+pub fn was_told_outside_entry(entry: Option<&Entry>, address: &Address, process: &Process) -> bool {
+    let Some(environ) = &process.program.environ else { return true };
+    let is_entrys_argument = |arg: &BString| entry.is_some_and(|entry| has(&entry.words, arg));
+    let is_entrys_variable = |variable: (&[u8], &[u8])| {
+        entry.is_some_and(|entry| {
+            entry.env.iter().any(|(name, value)| (name.as_bytes(), value.as_bytes()) == variable)
+        })
+    };
+    process.launch().args.iter().any(|arg| mentions(arg, address) && !is_entrys_argument(arg))
+        || environ.pairs().any(|(name, value)| mentions(value, address) && !is_entrys_variable((name, value)))
+}
+
+/// Whether the text holds the port as a word, or the path.
+fn mentions(text: &[u8], address: &Address) -> bool {
     match address {
         Address::Port(port) => {
             text.split(|byte| !byte.is_ascii_alphanumeric()).contains(&port.to_string().as_bytes())

@@ -1,4 +1,9 @@
 //! The names of a server, and the entries that declare it.
+//!
+//! Names are what reports show, what `--server` selects by, and what `--exclude` and `protect` spare by. The leaf is
+//! the last process of the chain: the server itself. An entry "fits" if it is among the best matches for the chain, in
+//! any host's config. A scope is a label that `--scope` selects by, and a marker is the variables in which `wrap`
+//! leaves a server its name and scope.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -6,159 +11,228 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::host::Host;
+use super::host::{Host, WireHolder};
 use super::profiles;
 use crate::hosts::Entry;
 use crate::model::marker::{self, Marker};
 use crate::model::text::{self, has};
-use crate::model::{Position, Process};
+use crate::model::{Launch, Manifest, Process, ProgramKind};
 use crate::survey::Snapshot;
 
+/// All that one server is called. Only `selectable` and `sparing` may hold a secret.
 #[derive(Clone, Debug, Default)]
 pub struct Names {
+    /// The name in tables and sentences.
     pub display: String,
-    /// From configs and from `wrap`.
+    /// The names that configs and `wrap` give it.
     pub configured: Vec<String>,
+    /// The package or image that the server comes from.
     pub package: Option<String>,
+    /// The name of the program that the leaf runs.
     pub binary: String,
-    /// All that `--server` accepts.
+    /// The names that are safe to print, and so may be suggested for `--server`.
+    pub printable: Vec<String>,
+    /// The names that `--server` accepts.
     pub selectable: Vec<String>,
-    /// All that `--exclude` and `protect` accept: a doubtful name is enough to spare.
+    /// The names that `--exclude` and `protect` accept: even an unsure name is enough to spare.
     pub sparing: Vec<String>,
+    /// The `--scope` of the server's `wrap`, or else the gateway's profiles that it may belong to.
     pub scopes: Vec<String>,
+    /// The entries in hosts' configs that declare the server.
     pub entries: Vec<Arc<Entry>>,
-    /// Equal for servers that differ neither in their arguments nor in their configured variables.
+    /// A hash that is equal for servers that differ neither in their arguments nor in their configured variables.
     pub variant: u64,
 }
 
-/// Who is on the other end of a server's wire.
-#[derive(Clone, Copy)]
-pub enum WireHolder<'a> {
-    Known(&'a Host),
-    Unidentified,
-    Nobody,
+impl Names {
+    /// Takes on the names of the server in whose tree `watch` saw the process, unless a config names the process.
+    pub(super) fn inherit(&mut self, seen: &Self) {
+        if !self.configured.is_empty() {
+            return;
+        }
+        self.display.clone_from(&seen.display);
+        self.configured.clone_from(&seen.configured);
+        self.entries.clone_from(&seen.entries);
+        self.scopes.clone_from(&seen.scopes);
+        self.selectable.extend(seen.selectable.iter().cloned());
+    }
 }
 
+/// Names the server whose processes are `chain`, from its topmost launcher down.
 pub fn name(chain: &[Arc<Process>], holder: WireHolder<'_>, snapshot: &Snapshot) -> Names {
     let Some(leaf) = chain.last() else { return Names::default() };
-    let host = if let WireHolder::Known(host) = holder { Some(host) } else { None };
+    let host = holder.host();
     let host_cwd = host.and_then(|host| host.process.program.cwd.as_deref());
     let fitting = snapshot.declarations.naming(chain, host_cwd, &snapshot.rules);
     let entries = entries_of(host, &fitting);
-    let (wrap_name, wrap_scope) = given_to_wrap(chain).unwrap_or_default();
+    let wrap = given_to_wrap(chain);
 
-    let configured =
-        wrap_name.into_iter().chain(entries.iter().map(|entry| entry.name.clone())).unique().collect_vec();
+    let entry_names = entries.iter().map(|entry| entry.name.clone());
+    let configured = wrap.name.into_iter().chain(entry_names).unique().collect_vec();
     let package = package(chain, leaf);
-    let binary = if leaf.launch().position == Position::Nothing {
-        snapshot.label(leaf)
-    } else {
-        leaf.launch().name.clone()
+    let binary = match leaf.launch().kind {
+        ProgramKind::Nothing => snapshot.label(leaf),
+        _ => leaf.launch().printable_name().to_owned(),
     };
-    let display = configured
-        .first()
-        .or(package.as_ref())
-        .cloned()
-        .unwrap_or_else(|| script_name(leaf, &binary, snapshot));
+    let display = match configured.first().or(package.as_ref()) {
+        Some(name) => name.clone(),
+        None => script_name(leaf, &binary, snapshot),
+    };
 
-    let own = [&display, &binary]
-        .into_iter()
-        .chain(&configured)
-        .chain(entries.iter().flat_map(|entry| entry.names()));
-    let selectable = own.chain(&package).cloned().chain(program_names(chain, leaf, snapshot));
-    let selectable = selectable.filter(|name| !name.is_empty()).unique().collect_vec();
-    let sparing = selectable.iter().chain(fitting.iter().flat_map(|entry| entry.names())).cloned();
-    let sparing = sparing.chain(marker::doubtful_name(leaf)).unique().collect();
-    let scopes = match wrap_scope {
+    let mut printable = vec![display.clone(), binary.clone()];
+    printable.extend(configured.iter().cloned());
+    printable.extend(entries.iter().flat_map(|entry| entry.names()).cloned());
+    printable.extend(package.clone());
+    printable.extend(program_names(chain, leaf, snapshot));
+    let printable = printable.into_iter().filter(|name| !name.is_empty()).unique().collect_vec();
+
+    let selectable = printable.iter().cloned().chain(secret_names(chain)).unique().collect_vec();
+    let mut sparing = selectable.clone();
+    sparing.extend(fitting.iter().flat_map(|entry| entry.names()).cloned());
+    sparing.extend(marker::inherited_name(leaf));
+    let sparing = sparing.into_iter().unique().collect();
+
+    let scopes = match wrap.scope {
         Some(scope) => vec![scope],
-        None => profiles::of(chain, host, matches!(holder, WireHolder::Nobody), &entries, snapshot),
+        None => profiles::of(chain, holder, &entries, snapshot),
     };
     let variant = variant(chain, leaf, &entries);
-    Names { display, configured, package, binary, selectable, sparing, scopes, entries, variant }
+    Names { display, configured, package, binary, printable, selectable, sparing, scopes, entries, variant }
 }
 
-/// A leftover helper goes by its server's names too.
+/// Names a leftover helper, which goes by its server's names too.
 pub fn name_leftover(top: &Process, its_server: &[String], snapshot: &Snapshot) -> Names {
     let binary = snapshot.label(top);
     let declared =
         snapshot.declarations.running_any_of(its_server, top.status.uid).flat_map(|entry| entry.names());
     let selectable: Vec<String> = [&binary].into_iter().chain(its_server).chain(declared).cloned().collect();
-    Names { display: binary.clone(), binary, sparing: selectable.clone(), selectable, ..Names::default() }
+    let (printable, sparing) = (selectable.clone(), selectable.clone());
+    Names { display: binary.clone(), binary, printable, selectable, sparing, ..Names::default() }
 }
 
-/// Another host's name for the same command is not this copy's.
+/// The fitting entries that are in the config of the server's host. If there are none, all fitting entries.
 fn entries_of(host: Option<&Host>, fitting: &[Arc<Entry>]) -> Vec<Arc<Entry>> {
     let product = host.and_then(|host| host.product.as_ref());
-    let own = fitting
+    let of_host = fitting
         .iter()
         .filter(|entry| product.is_some_and(|name| entry.hosts.contains(name)))
         .cloned()
         .collect_vec();
-    if own.is_empty() { fitting.to_vec() } else { own }
+    if of_host.is_empty() { fitting.to_vec() } else { of_host }
 }
 
-/// The name and scope that `wrap` was given, from its own argv or from the marker that it left.
-fn given_to_wrap(chain: &[Arc<Process>]) -> Option<(Option<String>, Option<String>)> {
-    let Some(wrap) = chain.iter().find(|link| link.launch().is_wrap()) else {
-        return chain.iter().find_map(|link| Marker::on(link)).map(|marker| (marker.name, marker.scope));
-    };
-    let value = |flag: &str| text::flag_values(&wrap.launch().options, flag).next().map(text::readable);
-    Some((value("--name"), value("--scope").or_else(|| value("--profile"))))
+/// The `--name` and `--scope` of a `wrap`.
+#[derive(Default)]
+struct WrapOptions {
+    name: Option<String>,
+    scope: Option<String>,
 }
 
+/// What `wrap` was given, from its argv or from the marker that it left.
+fn given_to_wrap(chain: &[Arc<Process>]) -> WrapOptions {
+    if let Some(wrap) = chain.iter().find(|process| process.launch().is_wrap()) {
+        let value = |flag: &str| text::flag_values(&wrap.launch().options, flag).next().map(text::readable);
+        return WrapOptions { name: value("--name"), scope: value("--scope").or_else(|| value("--profile")) };
+    }
+    match chain.iter().find_map(|process| Marker::on(process)) {
+        Some(marker) => WrapOptions { name: marker.name, scope: marker.scope },
+        None => WrapOptions::default(),
+    }
+}
+
+/// The package or image that the server comes from.
 fn package(chain: &[Arc<Process>], leaf: &Process) -> Option<String> {
-    let given = chain.iter().map(|link| link.launch()).find_map(|launch| {
-        let is_package = matches!(launch.position, Position::Package | Position::Image);
-        launch.package.as_deref().or(is_package.then_some(&launch.name))
-    });
-    let manifest = leaf.program.source.manifest.as_ref().filter(|manifest| !manifest.binaries.is_empty());
-    let by_manifest = manifest.filter(|_| given.is_none() || leaf.launch().name.contains('.'));
-    by_manifest
-        .map(|manifest| manifest.package.as_str())
-        .or(given)
-        .or(leaf.launch().installed_package())
-        .map(str::to_owned)
+    let given = chain.iter().find_map(|process| package_in_command(process.launch()));
+    let in_manifest = manifest_with_binaries(leaf).map(|manifest| manifest.package.as_str());
+    // In `npx tsx server.ts` the command names only the runner's package, so for a file the manifest comes first.
+    let runs_a_file = leaf.launch().name.contains('.');
+    let package = if runs_a_file { in_manifest.or(given) } else { given.or(in_manifest) };
+    package.or(leaf.launch().installed_package()).map(str::to_owned)
 }
 
-/// Whatever else the server's program is called, by its manifest or by its launchers.
+/// The package or image that a command line names, unless that name may be a secret.
+fn package_in_command(launch: &Launch) -> Option<&str> {
+    if let Some(package) = &launch.package {
+        return Some(package);
+    }
+    if !matches!(launch.kind, ProgramKind::Package | ProgramKind::Image) || launch.name_may_be_secret() {
+        return None;
+    }
+    Some(&launch.name)
+}
+
+fn manifest_with_binaries(process: &Process) -> Option<&Manifest> {
+    process.program.source.manifest.as_ref().filter(|manifest| !manifest.binaries.is_empty())
+}
+
+/// The other printable names of the server's program, from its manifest and from its launchers.
 fn program_names(chain: &[Arc<Process>], leaf: &Process, snapshot: &Snapshot) -> Vec<String> {
     let mut names = Vec::new();
-    if let Some(manifest) =
-        leaf.program.source.manifest.as_ref().filter(|manifest| !manifest.binaries.is_empty())
-    {
+    if let Some(manifest) = manifest_with_binaries(leaf) {
         names.extend(manifest.binaries.iter().chain([&manifest.package]).cloned());
     }
-    names.extend(
-        chain.iter().filter(|link| snapshot.kind(link).is_server()).map(|link| link.launch().name.clone()),
-    );
-    names.extend(leaf.launch().script_stem().map(str::to_owned));
-    if leaf.launch().position == Position::Module {
-        names.push(leaf.launch().name.replace('_', "-"));
+    for process in chain {
+        if snapshot.kind(process).is_server() && !process.launch().name_may_be_secret() {
+            names.push(process.launch().name.clone());
+        }
+    }
+    if !leaf.launch().name_may_be_secret() {
+        names.extend(other_spellings(leaf.launch()));
     }
     names
 }
 
+/// The names that may be secrets, and so are never printed. They may also be ordinary names, so `--server`,
+/// `--exclude` and `protect` still match them.
+fn secret_names(chain: &[Arc<Process>]) -> Vec<String> {
+    let mut names = Vec::new();
+    for launch in chain.iter().map(|process| process.launch()) {
+        if launch.name_may_be_secret() && !launch.name.is_empty() {
+            names.push(launch.name.clone());
+            names.extend(other_spellings(launch));
+        }
+    }
+    names
+}
+
+/// A script's name without its extension, or a module's name with hyphens: `mcp-server-git` for `mcp_server_git`.
+fn other_spellings(launch: &Launch) -> Vec<String> {
+    let mut names = Vec::from_iter(launch.script_stem().map(str::to_owned));
+    if launch.kind == ProgramKind::Module {
+        names.push(launch.name.replace('_', "-"));
+    }
+    names
+}
+
+/// The hash for `Names::variant`.
 fn variant(chain: &[Arc<Process>], leaf: &Process, entries: &[Arc<Entry>]) -> u64 {
     let mut hasher = DefaultHasher::new();
-    let shows_arguments = chain.iter().rfind(|link| !link.program.argv.retitled).or(chain.first());
-    shows_arguments.map(|link| &link.launch().args).hash(&mut hasher);
+    let shows_arguments = chain.iter().rfind(|process| !process.program.argv.retitled).or(chain.first());
+    shows_arguments.map(|process| &process.launch().args).hash(&mut hasher);
+    // Servers that differ only in what their names leave out, such as a key in a URL, are no copies of each other.
+    for launch in chain.iter().map(|process| process.launch()) {
+        if launch.name_may_be_secret() || text::contains(&launch.program, "://") {
+            launch.program.hash(&mut hasher);
+        }
+    }
     for (name, _) in entries.iter().flat_map(|entry| &entry.env) {
         leaf.variable(name).hash(&mut hasher);
     }
     hasher.finish()
 }
 
-/// `index.js` says nothing, so it is shown with its project's folder.
+/// The binary's name, after its project's folder if the name is generic: `notes/index.js` for `notes/dist/index.js`.
 fn script_name(leaf: &Process, binary: &str, snapshot: &Snapshot) -> String {
+    const BUILD_FOLDERS: [&str; 6] = ["dist", "build", "src", "lib", "bin", "out"];
     let is_generic =
         leaf.launch().script_stem().is_some_and(|stem| has(&snapshot.rules.words.entry_names, stem));
-    let folders =
-        leaf.program.source.path.iter().flat_map(|path| path.ancestors().skip(1)).filter_map(Path::file_name);
-    match folders
-        .map(text::readable_path)
-        .find(|folder| !has(&["dist", "build", "src", "lib", "bin", "out"], folder))
-    {
-        Some(project) if is_generic => format!("{project}/{binary}"),
-        _ => binary.to_owned(),
+    if !is_generic {
+        return binary.to_owned();
+    }
+    let folders = leaf.program.source.path.iter().flat_map(|path| path.ancestors().skip(1));
+    let mut names = folders.filter_map(Path::file_name).map(text::readable_path);
+    match names.find(|name| !has(&BUILD_FOLDERS, name)) {
+        Some(project) => format!("{project}/{binary}"),
+        None => binary.to_owned(),
     }
 }

@@ -1,84 +1,147 @@
 //! A server's state, and every reason that it can have for it.
+//!
+//! A plain sweep ends only the state `Orphaned`. An init is the first process of a container, and an engine is Docker
+//! or Podman. `PruneReason` is about one descendant of a server: why it is left out of the tree.
 
 use serde::Serialize;
 
-use crate::model::{Address, Direction, Lasting};
+use crate::model::{Address, Direction, Persistence, Pid};
 
-// In the order in which they deserve attention.
+// Whether anyone is using a server, in the order in which the states deserve attention. The comments in this enum
+// and in `PruneReason` are no doc comments, since those would change the JSON schemas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum State {
+    // The server is proven to have no client.
     Orphaned,
+    // The server looks leaked, without proof.
     Suspect,
+    // The server is dead, and its parent has not collected it.
     Zombie,
+    // The wire cannot be read, and nothing points to a leak.
     Unknown,
+    // Someone is on the wire.
     Active,
+    // The server does not depend on a stdio client.
     Service,
 }
 
+/// Why a server has its state. `Reason::state` gives the state of each.
+///
+/// A container is "untied" if no id, name or label shows which container client started it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
-    Abandoned(Proof),
-    Doubted(Proof, Hesitation),
+    /// No stdio client is left, and there is no other reason to spare the server.
+    Orphaned(Proof),
+    /// No stdio client is left, but there is another reason to spare the server.
+    Suspect(Proof, SuspectReason),
+    /// The process was re-parented, and its wire or connections cannot be read.
     ReparentedUnreadable,
+    /// An automated browser was re-parented, and any script may have started it.
     ReparentedAutomation,
+    /// A helper's wire is dead, and its parent may be the one that started it.
     DeadWireUnderParent,
-    /// With the name of the parent that must collect it.
+    /// The server is a zombie. This holds the name of the parent that must collect it.
     Dead(Option<String>),
+    /// The wire cannot be read, and the host seems alive.
     Unreadable,
+    /// Someone can write to the server's input.
     WrittenTo,
+    /// Someone can read the server's output.
     StillRead,
+    /// Someone holds the wire or debugging pipe of a helper that has lost its parent.
     HelperInUse,
+    /// The process is an init, and no engine has described its container.
     ContainersInit,
+    /// The server was told to serve HTTP.
     Http(HttpSign),
+    /// Stdin or stdout is something that no stdio client can be on, such as /dev/null.
     NoWire(Direction, NoWire),
+    /// The server listens on the port that `--port` gave it.
     ServesPort(u16),
+    /// A socket client outside the tree is connected to this listener.
     OutsideClient(Address),
+    /// The wire cannot be read, and systemd or launchd started the server.
     ManagedJob,
+    /// A helper that has lost its parent has a terminal.
     HasTerminal,
-    Lasting(Lasting),
+    /// An untied container is meant to outlive its container client.
+    Persistence(Persistence),
+    /// An untied container's stdin is open.
     ContainerIsFed,
-    /// Nothing ties it to a client, and one of its image's may be its own.
+    /// A container client of an untied container's image is in use, and may be that container's.
     ClientMayRemain,
-    /// With how many clients of its image are in use: fewer than there are containers.
+    /// An untied container's stdin cannot be read. The number counts the untied container clients of its image that
+    /// are in use. They are fewer than the image's untied containers, so some container has no client in use.
     StdinUnreadable(usize),
 }
 
-/// That no stdio client is left.
+/// The proof that no stdio client is left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Proof {
+    /// Nobody holds the far endpoint of the wire, in either direction.
     WireIsDead,
+    /// The input is closed, and the npm that launched the server is gone.
     NpmIsGone,
+    /// A helper has lost its server, and nobody is connected to it.
     ServerIsGone,
+    /// An untied container's stdin is closed.
     ClientIsGone,
 }
 
-/// Why that proof is not enough.
+/// Why a `Proof` is not enough to make an orphan.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Hesitation {
-    OnlyALead,
+pub enum SuspectReason {
+    /// The program is not certain to be a server.
+    OnlyPossible,
+    /// The tree listens on this address, and nothing explains why.
     Listens(Address),
+    /// A socket could not be examined, and may be a listener.
     UnreadableSocket,
+    /// The server was given this port, and may be about to listen on it.
     MayServePort(u16),
-    Lasting(Lasting),
-    Visited,
-    HoldsUsers(Apart),
+    /// The server's container is meant to outlive its container client.
+    Persistence(Persistence),
+    /// Someone has attached to the container, or runs a command in it.
+    HasExecSession,
+    /// The container holds a process that may be the user's.
+    HoldsUsers(PruneReason),
+    /// The engine did not describe the container client's container.
     EngineSilent,
-    /// TERM would reach its container, and one of its image's is in use.
+    /// The container client would pass TERM on to its container, which may be one that is in use or protected.
     ContainerMayBeUsed,
+    /// A process of the chain holds the master side of a terminal, whose programs would be hung up.
     ServesTerminal,
+    /// Windows would end this process with the server, and it is to be spared for this reason.
+    TakesAlong(Pid, PruneReason),
+    /// The server's environment cannot be read, and a variable in it may select HTTP.
     UnreadableEnvironment,
+    // The remaining reasons apply only to a process that is judged by what `watch` remembers of it.
+    /// The process may have become the user's.
+    IsUsers(PruneReason),
+    /// The process is an MCP host, or runs one.
+    IsHost,
+    /// A helper has left its server's session.
+    LeftSession,
+    /// A helper listens, so others may use it.
+    HelperListens,
 }
 
+/// What shows that a server serves HTTP.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HttpSign {
-    /// An argument or an assignment, as it was given.
+    /// An argument or a variable, such as `--sse`, `--transport http` or `MCP_TRANSPORT=http`.
     Given(String),
+    /// A variable that makes this server serve HTTP, whatever its value.
     VariableIsSet(String),
+    /// The container client was not given `-i`.
     ContainerWithoutStdin,
+    /// A launcher is an HTTP server, which runs the program as its application.
     InHttpServer,
+    /// The program is a gateway, and its arguments make it listen.
     ListeningGateway,
+    /// The rules say that this server serves HTTP unless it is told otherwise.
     ByDefault,
 }
 
@@ -95,19 +158,30 @@ pub enum NoWire {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Apart {
+pub enum PruneReason {
+    // A `protect` rule matches.
     Protected,
+    // A host, a program that people keep running, such as tmux, or a job that was started in one.
     Kept,
+    // A browser that nobody automates.
     PersonsBrowser,
+    // The process has a window.
     Window,
+    // The process holds the master side of a terminal.
     ServesTerminal,
+    // The process is on a terminal other than the server's.
     OtherTerminal,
+    // Someone outside the tree can write to the process's stdin.
     InUseOutside,
+    // The process listens, and its stdio is not on the tree's pipes.
     SharedBackend,
+    // The process or its connections cannot be read.
     Unreadable,
+    // An earlier round of the same sweep has spared the process.
     SparedBefore,
+    // The process has left the tree's sessions and pipes.
     Detached,
-    // Off the wire of a server that exists to run the user's commands.
+    // The server exists to run the user's commands, and the process does not share its stdin.
     UsersCommand,
     // The client of a container that may serve others.
     UsedContainer,
@@ -115,8 +189,8 @@ pub enum Apart {
     EnginesHelper,
 }
 
-impl Apart {
-    /// An option can end it. Nothing ends the others.
+impl PruneReason {
+    /// Whether `--include-suspect` or `run --all` ends what is pruned for this reason. Nothing ends the others.
     pub fn is_suspect(self) -> bool {
         matches!(self, Self::Detached | Self::UsersCommand | Self::UsedContainer)
     }
@@ -125,8 +199,8 @@ impl Apart {
 impl Reason {
     pub fn state(&self) -> State {
         match self {
-            Self::Abandoned(_) => State::Orphaned,
-            Self::Doubted(..)
+            Self::Orphaned(_) => State::Orphaned,
+            Self::Suspect(..)
             | Self::ReparentedUnreadable
             | Self::ReparentedAutomation
             | Self::StdinUnreadable(_)
@@ -135,7 +209,7 @@ impl Reason {
             Self::Unreadable | Self::ClientMayRemain => State::Unknown,
             Self::WrittenTo | Self::StillRead | Self::HelperInUse | Self::ContainerIsFed => State::Active,
             Self::ContainersInit | Self::Http(_) | Self::NoWire(..) | Self::ServesPort(_) => State::Service,
-            Self::OutsideClient(_) | Self::ManagedJob | Self::HasTerminal | Self::Lasting(_) => {
+            Self::OutsideClient(_) | Self::ManagedJob | Self::HasTerminal | Self::Persistence(_) => {
                 State::Service
             }
         }

@@ -89,7 +89,7 @@ on_both! {
         s.start(&host("tini", &[&parent]).group(Group::Parents).habit(Habit::Adopts));
         s.kill(&parent);
         s.run("tree").says("shared with the caller");
-        s.sweep(leaks, &[&server]).says("shared with the caller, so each process is signalled alone");
+        s.sweep(&format!("{leaks} --verbose"), &[&server]).says("shared with the caller, so each process is signalled alone");
     }
 
     fn what_is_the_users_is_pruned(s, leaks) {
@@ -125,7 +125,7 @@ on_both! {
         s.start(&gateway);
         s.start(&host(HERMES, &[&s.memory()]));
         s.sweep(&format!("--host-pid {}", s.pid(&gateway)), &[]);
-        s.sweep(&format!("--host-pid {} --include-active --yes", s.pid(&gateway)), &[&node, &python]).says("shared with its host");
+        s.sweep(&format!("--host-pid {} --include-active --yes -v", s.pid(&gateway)), &[&node, &python]).says("shared with its host");
     }
 
     fn a_snapshot_separates_before_from_after(s, leaks) {

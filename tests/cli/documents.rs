@@ -1,7 +1,9 @@
 //! Help, man pages and completions.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use crate::support::Stage;
 use crate::terminal::Terminal;
 use crate::{has_tool, scene};
 
@@ -11,7 +13,7 @@ fn project(path: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-fn files(folder: &Path) -> std::collections::BTreeMap<String, String> {
+fn files(folder: &Path) -> BTreeMap<String, String> {
     let read = |entry: std::fs::DirEntry| {
         (entry.file_name().into_string().unwrap(), std::fs::read_to_string(entry.path()).unwrap())
     };
@@ -23,7 +25,12 @@ fn the_committed_pages_and_completions_are_current() {
     scene(|s| {
         s.run("man --dir man").exited(0);
         assert!(files(&s.home.join("man")) == files(&project("man")), "man/: {REGENERATE}");
-        for (shell, file) in [("bash", "mcpreap.bash"), ("zsh", "_mcpreap"), ("fish", "mcpreap.fish")] {
+        for (shell, file) in [
+            ("bash", "mcpreap.bash"),
+            ("zsh", "_mcpreap"),
+            ("fish", "mcpreap.fish"),
+            ("powershell", "_mcpreap.ps1"),
+        ] {
             assert!(
                 s.run(&format!("completions {shell}")).out == files(&project("completions"))[file],
                 "{file}: {REGENERATE}"
@@ -40,7 +47,7 @@ fn each_command_has_a_short_help_with_examples_and_a_full_page() {
             overview.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
         let commands: Vec<&str> =
             listed.filter_map(|line| line.split_whitespace().next()).filter(|&name| name != "help").collect();
-        assert_eq!(commands.len(), 12);
+        assert_eq!(commands.len(), 14);
         for command in commands {
             let help = String::from_utf8(
                 s.command(&format!("help {command}")).env("COLUMNS", "80").output().unwrap().stdout,
@@ -53,6 +60,63 @@ fn each_command_has_a_short_help_with_examples_and_a_full_page() {
                 .says("FILES")
                 .says("ENVIRONMENT");
         }
+    });
+}
+
+#[test]
+fn the_help_gives_each_commands_own_default_for_grace() {
+    scene(|s| {
+        for (command, default) in [("wrap", "5s"), ("sweep", "2s"), ("run", "2s"), ("watch", "2s")] {
+            let help = s.run(&format!("help {command}")).exited(0).out;
+            let line = help.lines().find(|line| line.trim_start().starts_with("--grace")).unwrap();
+            assert!(line.ends_with(&format!("[default: {default}]")), "{command}: {line}");
+        }
+    });
+}
+
+/// The keys of each of the config's tables, by the heading that the man page has for the table.
+type KeysByHeading = BTreeMap<String, BTreeSet<String>>;
+
+/// Adds the keys of one table and of the tables in it, as the config's error for an unknown key lists them.
+/// `document` is a config with `@` in the table's place. Nothing is added if that place takes no table.
+fn add_accepted_keys(s: &Stage, path: &[&str], document: &str, accepted: &mut KeysByHeading) {
+    s.file("probe.toml", document.replace('@', if path.is_empty() { "probe = 1" } else { "{ probe = 1 }" }));
+    let error = s.run("list --config probe.toml").exited(2).err;
+    let Some((_, listed)) = error.split_once("unknown field `probe`") else { return };
+    let keys: BTreeSet<String> = listed.split('`').skip(1).step_by(2).map(str::to_owned).collect();
+    for key in &keys {
+        for pair in [format!("{key} = @"), format!("{key} = [@]")] {
+            let table = if path.is_empty() { pair } else { format!("{{ {pair} }}") };
+            add_accepted_keys(s, &[path, &[key]].concat(), &document.replace('@', &table), accepted);
+        }
+    }
+    let heading = if path.is_empty() { "KEYS".to_owned() } else { format!("KEYS OF {}", path.join(".")) };
+    accepted.insert(heading.to_uppercase(), keys);
+}
+
+/// Returns the terms in the page's sections of keys. Each must be followed by a sentence.
+fn documented_keys(page: &str) -> KeysByHeading {
+    let mut documented = KeysByHeading::new();
+    for section in page.split("\n.SH ").filter(|section| section.trim_start_matches('"').starts_with("KEYS"))
+    {
+        let mut items = section.split("\n.TP\n");
+        let keys = documented.entry(items.next().unwrap().trim_matches('"').to_owned()).or_default();
+        for item in items {
+            let (term, meaning) = item.split_once('\n').unwrap();
+            assert!(meaning.ends_with('.'), "{item}");
+            keys.insert(term.replace("\\fB", "").replace("\\fR", ""));
+        }
+    }
+    documented
+}
+
+#[test]
+fn the_configs_page_explains_each_key_that_the_config_accepts() {
+    scene(|s| {
+        let mut accepted = KeysByHeading::new();
+        add_accepted_keys(s, &[], "@", &mut accepted);
+        assert!(accepted["KEYS OF HOST.WRAPPING.SYNCED"].contains("marker"));
+        assert_eq!(documented_keys(&s.run("man config").exited(0).out), accepted);
     });
 }
 

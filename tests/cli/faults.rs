@@ -147,6 +147,9 @@ fn term_in_the_grace_period_reports_and_sends_nothing_more() {
             (&report["totals"]["terminated"], &report["totals"]["survived"], &report["interrupted"]),
             (&1.into(), &1.into(), &true.into())
         );
+        let mut targets = report["servers"].as_array().unwrap().iter().map(|server| &server["targets"][0]);
+        let ended = targets.find(|target| target["outcome"] == "terminated").unwrap();
+        assert_eq!(report["totals"]["freed_memory_bytes"], ended["memory_bytes"]);
         s.assert_ended(&[]);
     });
 }

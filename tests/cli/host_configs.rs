@@ -210,6 +210,13 @@ const CASES: &[[&str; 5]] = &[
         "node HOME/.vscode/agent-plugins/github.com/acme/market/plugins/charts/main.js",
         "charts",
     ],
+    [
+        "antigravity",
+        ".gemini/antigravity/mcp_config.json",
+        r#"{"mcpServers": {"far": {"serverUrl": "https://example.com"}, "edge": {"command": "edgectl", "args": ["shop"]}}}"#,
+        "edgectl shop",
+        "edge",
+    ],
 ];
 
 #[test]

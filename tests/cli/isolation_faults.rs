@@ -94,6 +94,40 @@ fn a_socket_of_another_network_namespace_is_unknown_and_not_dead() {
 }
 
 #[test]
+fn a_client_counts_though_it_and_the_listener_are_in_different_network_namespaces() {
+    scene_with(Isolation::Namespace, |s| {
+        let behind = |prefix: &str, proc: &Proc, wire| {
+            real([words(prefix), proc.as_command(&s.root)].concat()).wire(wire)
+        };
+        let (here, elsewhere) = ("env", "unshare --net");
+        for (index, (of_server, of_client)) in
+            [(here, elsewhere), (elsewhere, here), (elsewhere, elsewhere)].into_iter().enumerate()
+        {
+            let path = s.home.join(format!("{index}.sock"));
+            let server = process("mcp-remote https://example.com").habit(Habit::ListensAt(path.clone()));
+            s.orphan(&[&behind(of_server, &server, Wire::Pipes)]);
+            s.pid(&server);
+            let client = process("client").habit(Habit::ConnectsTo(path));
+            s.start(&behind(of_client, &client, Wire::Null));
+            s.pid(&client);
+            s.spares(&[(&server, "service")]);
+        }
+    });
+}
+
+#[test]
+fn a_wrapped_server_in_another_network_namespace_is_one_server() {
+    scene_with(Isolation::Namespace, |s| {
+        let server = process("mcp-server-git").wire(Wire::Inherited);
+        let argv =
+            [words("unshare --net"), vec![MCPREAP.to_owned()], words("wrap --"), server.as_command(&s.root)];
+        let _wire = s.start(&real(argv.concat()).wire(Wire::Pipes).above(&[&server]));
+        let list = s.json("list");
+        assert_eq!((&list["totals"]["servers"], &list["totals"]["processes"]), (&1.into(), &4.into()));
+    });
+}
+
+#[test]
 fn the_init_of_a_nested_pid_namespace_is_a_service() {
     scene_with(Isolation::Namespace, |s| {
         let server = process("mcp-server-git");

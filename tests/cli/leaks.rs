@@ -153,7 +153,7 @@ fn helpers_that_outlived_their_server() {
 }
 
 #[test]
-fn a_listener_that_the_rules_or_a_config_explain() {
+fn a_rule_explains_a_port_and_an_entry_alone_does_not() {
     scene(|s| {
         s.file(".cursor/mcp.json", r#"{"mcpServers": {"docs": {"command": "docs-mcp"}}}"#);
         let oauth = s
@@ -163,8 +163,8 @@ fn a_listener_that_the_rules_or_a_config_explain() {
             (piped("docs-mcp").habit(Habit::Listens), piped("other-mcp").habit(Habit::Listens));
         let dials_a_database = piped("mysql-mcp --port 3306");
         s.orphan(&[&oauth, &configured, &unexplained, &dials_a_database]);
-        s.sweep("", &[&oauth, &configured, &dials_a_database]).says("suspect");
-        s.sweep("--include-suspect --yes", &[&unexplained]);
+        s.sweep("", &[&oauth, &dials_a_database]).says("suspect");
+        s.sweep("--include-suspect --yes", &[&configured, &unexplained]);
     });
 }
 
@@ -190,10 +190,9 @@ fn a_container_client_gets_term_and_never_kill() {
         let stays =
             piped("podman run -i --rm registry.example/github/github-mcp-server:1").habit(Habit::IgnoresTerm);
         s.orphan(&[&obeys, &stays]);
-        s.run("sweep --grace 0 --cleanup-timeout 0")
-            .exited(1)
-            .says("survived")
-            .says("podman ps --filter ancestor=registry.example/github/github-mcp-server:1");
+        let report = s.run("sweep --grace 0 --cleanup-timeout 0").exited(1).says("survived").out;
+        let find = "podman ps --filter ancestor=registry.example/github/github-mcp-server:1";
+        assert!(report.lines().any(|line| line.trim() == find), "{report}");
         s.assert_ended(&[&obeys]);
     });
 }

@@ -134,6 +134,15 @@ fn the_callers_own_links_are_written_through() {
 }
 
 #[test]
+fn a_report_to_stdout_comes_after_what_its_file_already_holds() {
+    scene(|s| {
+        let log = s.file("log", "earlier\n");
+        s.shell("mcpreap run --report /dev/stdout -- echo passed >> log").exited(0);
+        assert!(fs::read_to_string(log).unwrap().starts_with("earlier\npassed\n{"));
+    });
+}
+
+#[test]
 fn a_users_link_lends_no_name_from_a_manifest_that_the_user_could_not_read() {
     scene_with(Root, |s| {
         for (package, mode) in [("planted", 0o600), ("everyones", 0o644)] {

@@ -1,7 +1,7 @@
 //! Drives the binary against real processes. Each test is a scene in a PID namespace of its own, or on macOS in a
 //! folder, in which every process that the test does not expect to be ended must survive.
 
-#![cfg(native_backend)]
+#![cfg(all(native_backend, unix))]
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -9,6 +9,7 @@ mod support;
 mod both_backends;
 mod config_faults;
 mod containers;
+mod doctor;
 mod documents;
 mod engine;
 mod engine_faults;
@@ -24,17 +25,26 @@ mod output;
 mod own_config;
 #[cfg(target_os = "linux")]
 mod pid_reuse;
+mod products;
 mod proofs;
 mod recognition;
 mod released;
 mod run;
+mod run_protect;
+mod secrets;
 mod selection;
+mod service;
+mod sessions;
 mod setup;
+mod setup_harmless;
+mod setup_released;
 mod snapshots;
 mod spared;
 mod terminal;
+mod top;
 mod watch;
 mod wrap;
+mod wrap_signals;
 
 use std::io::Write;
 use std::sync::Mutex;

@@ -91,7 +91,10 @@ fn hosts_point_to_configs_by_variable_and_on_their_command_lines() {
         let servers = ["a", "b", "c", "d", "e", "f"].map(|letter| piped(&format!("tool-{letter}")));
         let claude = format!("claude --mcp-config extra.json '{}'", config("inline", "tool-c"));
         s.start(&host(&claude, &[&servers[1], &servers[2]]));
-        s.start(&host("codex -c mcp_servers.override.command=tool-d", &[&servers[3]]));
+        s.start(&host(
+            "codex -c mcp_servers.override.command=old -c mcp_servers.override.command=tool-d",
+            &[&servers[3]],
+        ));
         s.start(
             &host("opencode", &[&servers[4]])
                 .env("OPENCODE_CONFIG_CONTENT", r#"{"mcp": {"content": {"command": ["tool-e"]}}}"#),

@@ -20,6 +20,10 @@ fn protect_rules_outrank_every_option() {
             [s.uvx("mcp-server-git"), piped("a-mcp --keep=1"), piped("b-mcp").within(&s.home.join("prod"))];
         let elsewhere = piped("b-mcp");
         s.orphan(&[&with_helper, &elsewhere, &protected[0], &protected[1], &protected[2]]);
+        // A new checkout takes the folder's place.
+        std::fs::remove_dir(s.home.join("prod"))
+            .and_then(|()| std::fs::create_dir(s.home.join("prod")))
+            .unwrap();
         s.run("sweep --server '*' --include-active --include-suspect --yes")
             .exited(0)
             .says("a protect rule matches it");

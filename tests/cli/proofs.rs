@@ -9,6 +9,30 @@ use crate::{has_tool, linux_scene, scene};
 const PYTHON_SERVER: &str = "from mcp.server.fastmcp import FastMCP\n";
 
 #[test]
+fn a_launcher_does_not_make_a_published_binary_of_a_loose_script() {
+    scene(|s| {
+        s.file("scripts/eval-mcp", "import time\n");
+        let script = process("python3 ./scripts/eval-mcp").within(&s.home);
+        s.orphan(&[&piped("timeout 600 ./scripts/eval-mcp").within(&s.home).launching(&script)]);
+        s.spares(&[(&script, "suspect")]);
+    });
+}
+
+#[test]
+fn a_job_that_has_changed_its_folder_is_not_judged_by_the_script_there() {
+    scene(|s| {
+        s.file("jobs/main.py", "import os\n");
+        let folder = s.file("server/main.py", PYTHON_SERVER).with_file_name("");
+        let started_in =
+            |first: &str| piped("python3 main.py").within(&folder).env("PWD", s.home.join(first));
+        // A host that gives a server its folder leaves its own in `PWD`.
+        let (job, server, of_a_host) = (started_in("jobs"), started_in("server"), started_in(""));
+        s.orphan(&[&job, &server, &of_a_host]);
+        s.sweep("", &[&server, &of_a_host]);
+    });
+}
+
+#[test]
 fn a_descendant_goes_only_if_something_attaches_it() {
     scene(|s| {
         let display = s.home.join("wayland-1");

@@ -7,12 +7,12 @@ use crate::support::isolation::Isolation;
 use crate::support::*;
 use crate::{scene, scene_with};
 
-fn job(children: &[&Proc], status: i32) -> Proc {
+pub fn job(children: &[&Proc], status: i32) -> Proc {
     process("pytest").above(children).habit(Habit::ExitsOnCue(status))
 }
 
 /// Lets the job's command exit, and returns the status of `run`.
-fn finish(s: &Stage, run: &Proc) -> i32 {
+pub fn finish(s: &Stage, run: &Proc) -> i32 {
     signal(s.pid(&run.children[0]), Signal::SIGUSR1);
     s.await_death(&run.children[0]);
     s.await_exit(run)
@@ -42,7 +42,7 @@ fn servers_that_exit_by_themselves_are_no_leak() {
         let servers = [
             s.memory().whose_leaf(Habit::ExitsAtEof),
             piped("mcp-server-git").launching(&slow),
-            s.supervisor("wrap --name foo", &process("deaf")),
+            s.supervisor("wrap --name foo --linger 1", &process("deaf")),
         ];
         let run = s.supervisor("run --check --grace 60 --cleanup-timeout 200", &job(&servers.each_ref(), 0));
         let _ends = s.start(&run);
@@ -275,5 +275,108 @@ fn a_server_that_may_have_a_client_outside_the_job_is_only_named() {
         );
         s.run("run --check --grace 0.1 -- sh job.sh").exited(0).says("left running").says("suspect");
         assert!(is_alive(s.pid(&server)));
+    });
+}
+
+#[test]
+fn a_server_that_its_wrap_is_already_ending_is_no_leak() {
+    scene(|s| {
+        for options in ["", "--all"] {
+            let detached = daemon("indexer").habit(Habit::IgnoresTerm);
+            let server = process("deaf").habit(Habit::Listens).above(&[&detached]);
+            let wraps = [Wire::Pipes, Wire::Null].map(|wire| {
+                let server = if wire == Wire::Pipes { server.clone() } else { process("deaf") };
+                s.supervisor("wrap --linger 1000", &server).wire(wire)
+            });
+            let line = format!("run --check --grace 0.2 --report report.json {options}");
+            let run = s.supervisor(&line, &job(&wraps.each_ref(), 0));
+            let _ends = s.start(&run);
+            assert_eq!(finish(s, &run), 0);
+            s.assert_ended(&wraps.each_ref());
+            let report = checked("run", &std::fs::read_to_string(s.home.join("report.json")).unwrap());
+            assert_eq!(report["leaked"], false);
+        }
+    });
+}
+
+#[test]
+fn the_report_says_which_test_started_a_leak_and_annotates_it_on_github() {
+    crate::linux_scene(|s| {
+        let test = "tests/a.py::test_100%\n::error::planted ##[error]";
+        for options in ["", "--json"] {
+            let server = s.memory().env("API_TOKEN", "planted-secret");
+            let test_file = process("node b.test.js").env("PYTEST_CURRENT_TEST", test).above(&[&server]);
+            let command = process("pytest").launching(&test_file);
+            let run =
+                s.supervisor(&format!("run --check --grace 0 --report report.json {options}"), &command);
+            let run = Proc { stderr: Some(s.file("log", "")), ..run.env("GITHUB_ACTIONS", "true") };
+            let _ends = s.start(&run);
+            await_two_walks(s.keeper(&run));
+            s.kill(&test_file);
+            assert_eq!(s.await_exit(&run), 3);
+            s.assert_ended(&[&run]);
+
+            let report = checked("run", &std::fs::read_to_string(s.home.join("report.json")).unwrap());
+            let [origin] = report["origins"].as_array().unwrap().as_slice() else { panic!("{report}") };
+            assert_eq!((&origin["pid"], &origin["test"]), (&s.pid(&server).into(), &test.into()));
+            assert_eq!(origin["started_by"]["pid"], s.pid(&test_file));
+            let log = std::fs::read_to_string(s.home.join("log")).unwrap();
+            let commands: Vec<&str> =
+                log.lines().filter(|line| line.trim_start().starts_with("::")).collect();
+            assert_eq!(commands.len(), usize::from(options.is_empty()), "{log}");
+            assert!(
+                commands.iter().all(|line| line.contains("test_100%25") && line.contains("node b.test.js"))
+            );
+            assert!(!log.contains("planted-secret"), "{log}");
+            assert_eq!(log.contains("##["), !options.is_empty(), "{log}");
+        }
+    });
+}
+
+#[test]
+fn the_report_shows_no_secret_from_a_tests_parameters_or_a_title() {
+    crate::linux_scene(|s| {
+        for (test, shown) in [
+            ("t.py::a[admin-2] (call)", "t.py::a[admin-2] (call)"),
+            ("t.py::a[Bearer Zq7wXr9tKm] (call)", "t.py::a[***] (call)"),
+            ("t.py::a[https://u:Zq7wXr9tKm@h/x]", "t.py::a[***]"),
+        ] {
+            // Setting `$0` would overwrite the environment, so the title is given to exec.
+            s.file("db.sh", ": >up; sleep 50; :");
+            let leak = r#"perl -e 'exec {"/bin/sh"} "db -p " . reverse "mKt9rXw7qZ"' <db.sh >&- 2>&- &"#;
+            let script = s.file("job.sh", format!("rm -f up; {leak} until [ -e up ]; do sleep 0.01; done"));
+            let mut run = s.command(&format!("run --all -- sh {}", script.display()));
+            let log = run.env("PYTEST_CURRENT_TEST", test).output().unwrap().stderr;
+            let log = String::from_utf8(log).unwrap();
+            assert!(log.contains(&format!(", in {shown}")) && !log.contains("Zq7"), "{log}");
+        }
+    });
+}
+
+/// Waits until the keeper has read the job's processes twice. The one thread that does so sleeps in between.
+fn await_two_walks(keeper: i32) {
+    let sleeps = || {
+        let threads = std::fs::read_dir(format!("/proc/{keeper}/task")).unwrap().flatten();
+        let others = threads.filter(|thread| thread.file_name().to_str() != Some(&keeper.to_string()));
+        let statuses = others.filter_map(|thread| std::fs::read_to_string(thread.path().join("status")).ok());
+        let count = |status: String| -> Option<u64> {
+            status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"))?.trim().parse().ok()
+        };
+        statuses.filter_map(count).sum::<u64>()
+    };
+    let before = sleeps();
+    until("the keeper has walked its tree", || (sleeps() >= before + 4).then_some(()));
+}
+
+#[test]
+fn a_check_that_passes_says_so_if_all_would_fail_it() {
+    scene(|s| {
+        let leftover = daemon("redis-server");
+        let run =
+            Proc { stderr: Some(s.file("log", "")), ..s.supervisor("run --check", &job(&[&leftover], 0)) };
+        let _ends = s.start(&run);
+        assert_eq!(finish(s, &run), 0);
+        assert!(std::fs::read_to_string(s.home.join("log")).unwrap().contains("would fail with --all"));
+        s.run("run --check -- true").exited(0).never_says("--all");
     });
 }

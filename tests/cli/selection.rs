@@ -27,6 +27,8 @@ fn a_name_does_not_override_a_state() {
         s.start(&host("claude", &[&server]));
         s.sweep(&format!("--server {MEMORY}"), &[]).says("active").says("needs --include-active");
         let pid = s.pid(server.leaf());
+        s.run(&format!("sweep --pid {pid} --exclude notes"))
+            .says(&format!("mcpreap sweep --exclude notes --pid {pid} --include-active"));
         s.run(&format!("sweep --pid {pid}"))
             .exited(1)
             .says(&format!("mcpreap sweep --pid {pid} --include-active"));

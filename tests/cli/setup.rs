@@ -1,4 +1,4 @@
-//! `setup`: which files it touches, what it says, and what it leaves. The forms of a file are in src/tests/round_trip.rs.
+//! `setup`: which files it touches, what it says, and what it leaves. The forms of a file are in tests/unit/round_trip.rs.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, lchown, symlink};
@@ -13,19 +13,19 @@ use crate::support::stage::Output;
 use crate::support::*;
 use crate::terminal::Terminal;
 
-const PLAIN: &str = r#"{"mcpServers": {"notes": {"command": "npx", "args": ["-y", "notes-mcp"]}}}"#;
-const CODEX: &str = "[mcp_servers.git]\ncommand = \"uvx\"\nargs = [\"mcp-server-git\"]\n";
+pub const PLAIN: &str = r#"{"mcpServers": {"notes": {"command": "npx", "args": ["-y", "notes-mcp"]}}}"#;
+pub const CODEX: &str = "[mcp_servers.git]\ncommand = \"uvx\"\nargs = [\"mcp-server-git\"]\n";
 const STRANGER: u32 = 54321;
 
-fn read(path: &Path) -> String {
+pub fn read(path: &Path) -> String {
     fs::read_to_string(path).unwrap()
 }
 
-fn is_wrapped(path: &Path) -> bool {
+pub fn is_wrapped(path: &Path) -> bool {
     read(path).contains(MCPREAP)
 }
 
-fn document(output: Output) -> Value {
+pub fn document(output: Output) -> Value {
     let document = serde_json::from_str(&output.out).unwrap();
     assert_eq!(faults("docs/schemas", "setup", &document), [""; 0]);
     document
@@ -60,7 +60,7 @@ fn it_asks_and_keeps_what_a_host_wrote_meanwhile() {
         let (claude, codex) = (s.file(".claude.json", PLAIN), s.file(".codex/config.toml", CODEX));
         let ask = || {
             let terminal = Terminal::open(s.command("setup"));
-            assert!(terminal.await_text("Wrap 2 servers in 2 files? [y/N]").contains("notes-mcp"));
+            assert!(terminal.await_text("Wrap 2 servers in 2 files? [y/N]").contains("(claude-code): notes"));
             terminal
         };
         let mut declined = ask();
@@ -126,6 +126,33 @@ fn servers_and_hosts_are_selected_as_elsewhere() {
 }
 
 #[test]
+fn only_a_name_and_never_a_glob_wraps_a_skipped_entry() {
+    scene_with(Namespace, |s| {
+        let hermes = "mcp_servers:\n  notes: {command: npx, args: [notes-mcp]}\n  \
+                      'git[1]': {command: uvx, args: [git-mcp]}\n  crm: {command: crm}\n";
+        let file = s.file(".hermes/config.yaml", hermes);
+        for (options, planned, skipped) in [
+            ("--server '*'", 1, 2),
+            ("--server 'note?'", 0, 1),
+            ("--server crm --server '*-mcp'", 1, 2),
+            ("--server notes", 1, 0),
+            ("--server notes-mcp --server '*'", 2, 1),
+            ("--server 'git[[]1[]]'", 1, 0),
+        ] {
+            let plan = document(s.run(&format!("setup --dry-run --json {options}")).exited(0));
+            assert_eq!(
+                [&plan["totals"]["planned"], &plan["totals"]["skipped"]],
+                [planned, skipped],
+                "{options}"
+            );
+        }
+        s.run("setup --yes --server '*'").exited(0).says("malware").never_says("--server wraps");
+        assert_eq!(read(&file).matches(MCPREAP).count(), 1);
+        assert!(read(&file).contains("command: npx") && read(&file).contains("command: uvx"));
+    });
+}
+
+#[test]
 fn no_secret_is_shown_in_a_diff_or_an_entry_to_paste() {
     scene_with(Namespace, |s| {
         let minified = r#"{"mcpServers":{"u":{"url":"https://h","headers":{"A":"planted"}},"a":{"env":{"B":"planted"},"command":"npx","args":["a-mcp","--api-key","planted"]}}}"#;
@@ -184,6 +211,10 @@ fn another_users_file_is_edited_only_by_name_and_stays_theirs() {
         let (theirs, roots) = (s.file(".claude.json", PLAIN), s.file("roots.json", PLAIN));
         chown(&theirs, Some(STRANGER), Some(STRANGER)).unwrap();
         s.run("setup --yes").exited(0).says("Nothing to wrap");
+        s.run("setup --undo --yes")
+            .exited(0)
+            .says(".claude.json belongs to another user")
+            .says("Read 0 configs");
         s.run("setup --yes --host-config .claude.json").exited(0);
         let file = theirs.metadata().unwrap();
         assert_eq!((is_wrapped(&theirs), file.uid(), file.gid()), (true, STRANGER, STRANGER));
@@ -313,7 +344,7 @@ fn a_whole_command_line_is_redacted_word_by_word() {
         s.run("configs --json").says(r#""--api-key""#).never_says("planted");
         let plan = document(s.run("setup --dry-run --json").never_says("planted"));
         assert_eq!(plan["servers"][0]["before"], json!(["npx", "-y", "foo", "--api-key", "***"]));
-        s.run("setup --yes")
+        s.run("setup --yes --verbose")
             .says(&format!("- npx -y foo --api-key *** + {MCPREAP} wrap -- npx -y foo --api-key ***"))
             .says(&format!(r#""command": "{MCPREAP} wrap -- npx -y foo --api-key""#))
             .never_says("planted");

@@ -14,6 +14,10 @@ fn assert_snapshot(name: &str, text: &str) {
     settings.add_filter(r"\b\d[\d.]*[KM]\b", "SIZE");
     settings.add_filter(r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME");
     settings.add_filter(r#"("\w*(pid|pgid|uid|ticks|bytes|seconds|group)": ?)[\d.]+"#, "${1}N");
+    // Whether `run` has seen who started a leak is a matter of timing.
+    settings
+        .add_filter(r"PID \d+ (\(.*?\)) started [\d.]+s into the job.*", "PID $1 started TIME into the job");
+    settings.add_filter(r#"(?s)"started_by": (null|\{.*?\})"#, r#""started_by": …"#);
     settings.add_filter(r"\(\d+\)", "(PID)");
     settings.add_filter(r"(?m)^( +)\d+ ", "${1}PID ");
     settings.add_filter(r"group \d+", "group N");

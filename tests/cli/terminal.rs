@@ -201,21 +201,15 @@ fn ctrl_c_is_the_commands_and_cancels_nothing() {
 #[test]
 fn a_helper_on_the_hosts_terminal_stays_in_the_tree_of_a_killed_wrap() {
     scene(|s| {
-        for options in ["--linger 0", "--linger 1000"] {
-            let server = process("opaque").above(&[&process("helper").wire(Wire::Null)]);
-            let wrap = s.supervisor(&format!("wrap {options}"), &server).group(Group::Own);
-            let client = process("claude").above(&[&wrap]);
-            let shell = format!("{} & exec sleep 1000", s.shell_line(&client));
-            let _terminal = Terminal::shell(s, &format!("sh -c {}", shlex::try_quote(&shell).unwrap()));
-            client.everyone().into_iter().for_each(|proc| _ = s.pid(proc));
-            let (keeper, helper) = (s.keeper(&wrap), s.pid(&server.children[0]));
-            s.kill(&wrap);
-            s.kill(&client);
-            if options.ends_with("1000") {
-                s.run("sweep").exited(0).says("3 terminated");
-            }
-            await_gone(keeper);
-            assert!(!is_alive(helper));
-        }
+        let server = process("opaque").above(&[&process("helper").wire(Wire::Null)]);
+        let wrap = s.supervisor("wrap", &server).group(Group::Own);
+        let client = process("claude").above(&[&wrap]);
+        let shell = format!("{} & exec sleep 1000", s.shell_line(&client));
+        let _terminal = Terminal::shell(s, &format!("sh -c {}", shlex::try_quote(&shell).unwrap()));
+        client.everyone().into_iter().for_each(|proc| _ = s.pid(proc));
+        let (keeper, helper) = (s.keeper(&wrap), s.pid(&server.children[0]));
+        s.kill(&wrap);
+        await_gone(keeper);
+        assert!(!is_alive(helper));
     });
 }

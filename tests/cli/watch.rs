@@ -70,6 +70,17 @@ fn it_reports_starts_changes_and_ends_and_ends_nothing() {
 }
 
 #[test]
+fn a_server_that_comes_to_fit_the_selection_is_found_and_not_started() {
+    scene(|s| {
+        let server = piped("mcp-server-git");
+        let _ends = s.start(&server);
+        let mut watch = Watch::start(s, "--idle-for 100ms");
+        assert_eq!(watch.await_event("found started", "mcp-server-git")["event"], "found");
+        watch.stop();
+    });
+}
+
+#[test]
 fn it_sweeps_only_what_has_stayed_orphaned() {
     scene(|s| {
         let server = s.memory();
@@ -80,7 +91,9 @@ fn it_sweeps_only_what_has_stayed_orphaned() {
         patient.stop();
         s.assert_ended(&[]);
         let mut watch = Watch::start(s, "--sweep");
-        assert_eq!(watch.await_event("swept", MEMORY)["processes"], 3);
+        let swept = watch.await_event("swept", MEMORY);
+        assert_eq!(swept["processes"], 3);
+        assert!(swept["freed_memory_bytes"].as_u64().unwrap() > 0, "{swept}");
         s.assert_ended(&[&server]);
         watch.stop();
     });
@@ -159,5 +172,64 @@ fn a_server_that_loses_its_row_before_it_dies_still_ends() {
         s.kill(&server);
         watch.await_event("ended", "foo");
         watch.stop();
+    });
+}
+
+#[test]
+fn started_with_a_broken_config_the_service_waits_and_ends_nothing() {
+    scene(|s| {
+        let config = s.file("own.toml", "protect = [");
+        let server = piped("mcp-server-git");
+        s.orphan(&[&server]);
+        s.run("watch --config own.toml").exited(2);
+        let mut watch = Watch::start(s, "--sweep --settle 0 --config own.toml");
+        watch.pass_a_round(s);
+        s.assert_ended(&[]);
+        std::fs::rename(s.file("draft", "protect = []"), config).unwrap();
+        watch.await_event("swept", "mcp-server-git");
+        s.assert_ended(&[&server]);
+        watch.stop();
+    });
+}
+
+#[test]
+fn it_ends_the_helper_of_a_server_that_it_saw_and_says_what_it_saw() {
+    scene(|s| {
+        let (helper, editors) = (piped("gopls"), piped("gopls"));
+        let server = piped("mcp-server-git").above(&[&helper]);
+        let editor = host("nvim", &[&editors]);
+        s.start(&host("claude", &[&server]));
+        s.start(&editor);
+        let mut watch = Watch::start(s, "--sweep");
+        watch.pass_a_round(s);
+        s.kill(&editor);
+        s.kill(&server);
+        let event = watch.await_event("swept", "mcp-server-git");
+        let seen = &event["remembered"];
+        assert_eq!((&event["pid"], &event["state"]), (&s.pid(&helper).into(), &"orphaned".into()));
+        assert_eq!((&seen["seen_as"], &seen["server_pid"]), (&"helper".into(), &s.pid(&server).into()));
+        assert!(seen["time"].as_str() <= event["time"].as_str());
+        watch.pass_a_round(s);
+        watch.stop();
+        s.assert_ended(&[&helper]);
+    });
+}
+
+#[test]
+fn a_client_that_came_and_went_between_two_rounds_keeps_a_port_unexplained() {
+    crate::linux_scene(|s| {
+        s.file(".claude.json", r#"{"mcpServers": {"a": {"command": "a-mcp"}, "b": {"command": "b-mcp"}}}"#);
+        let [unused, used] = ["a-mcp", "b-mcp"].map(|name| piped(name).habit(Habit::ListensBriefly));
+        let claude = host("claude", &[&unused, &used]);
+        s.start(&claude);
+        let port = u16::try_from(s.await_note(&used, "port")).unwrap();
+        std::io::read_to_string(std::net::TcpStream::connect(("127.0.0.1", port)).unwrap()).unwrap();
+        let mut watch = Watch::start(s, "--sweep");
+        watch.pass_a_round(s);
+        s.kill(&claude);
+        assert_eq!(watch.await_event("swept", "a")["remembered"]["seen_as"], "stdio_server");
+        (0..3).for_each(|_| watch.pass_a_round(s));
+        watch.stop();
+        s.assert_ended(&[&unused]);
     });
 }

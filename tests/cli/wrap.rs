@@ -138,40 +138,22 @@ fn requests_that_are_queued_at_the_close_are_still_answered() {
 }
 
 #[test]
-fn a_killed_wraps_server_stays_one_row_answers_and_ends_at_the_close() {
+fn what_a_killed_wrap_left_stays_one_row_until_it_is_ended() {
     scene(|s| {
         for wire in [Wire::Pipes, Wire::Sockets] {
-            let server =
-                process("opaque").above(&[&process("worker").habit(Habit::Echoes), &daemon("runaway")]);
-            let wrap = s.supervisor("wrap --name foo --linger 0", &server).wire(wire);
-            let mut ends: Vec<File> = s.start(&wrap).into_iter().map(File::from).collect();
+            let worker = process("worker").habit(Habit::IgnoresTerm);
+            let server = process("opaque").above(&[&worker, &daemon("runaway")]);
+            let wrap = s.supervisor("wrap --name foo --grace 1000", &server).wire(wire);
+            let _ends = s.start(&wrap);
             let keeper = s.keeper(&wrap);
             assert_eq!(only_row(s), json!([s.pid(&wrap), "foo", "active"]));
             s.kill(&wrap);
-            assert_eq!(only_row(s), json!([keeper, "foo", "active"]));
-            s.sweep("", &[]);
-            ends[0].write_all(b"x").unwrap();
-            ends[1].read_exact(&mut [0]).unwrap();
-            drop(ends);
+            s.await_note(&worker, "term");
+            assert_eq!(only_row(s).as_array().unwrap()[..2], [json!(keeper), json!("foo")]);
+            s.kill(&worker);
             await_gone(keeper);
             s.assert_ended(&[&server]);
         }
-    });
-}
-
-#[test]
-fn a_kill_of_wrap_during_the_grace_period_does_not_shorten_it() {
-    scene(|s| {
-        let server = process("opaque").habit(Habit::TidiesUpOnTerm);
-        let wrap = s.supervisor("wrap --grace 100", &server);
-        let _ends = s.start(&wrap);
-        let keeper = s.keeper(&wrap);
-        signal(s.pid(&wrap), Signal::SIGTERM);
-        s.await_note(&server, "term");
-        s.kill(&wrap);
-        await_gone(keeper);
-        assert!(s.read_note(&server, "tidy").is_some());
-        s.assert_ended(&[&server]);
     });
 }
 
@@ -189,24 +171,16 @@ fn a_kill_of_the_group_leaves_nothing_that_had_left_it() {
 }
 
 #[test]
-fn a_sweep_sees_through_both_processes_to_a_dead_wire() {
+fn a_sweep_sees_through_wrap_to_a_dead_wire() {
     scene(|s| {
-        for is_killed in [false, true] {
-            let server = process("opaque").above(&[&process("worker").habit(Habit::IgnoresTerm)]);
-            let wrap = s.supervisor("wrap --linger 1000", &server);
-            let ends = s.start(&wrap);
-            let keeper = s.keeper(&wrap);
-            if is_killed {
-                s.kill(&wrap);
-            }
-            drop(ends);
-            assert_eq!(
-                only_row(s),
-                json!([if is_killed { keeper } else { s.pid(&wrap) }, "opaque", "orphaned"])
-            );
-            s.sweep("--grace 0.2", &[&wrap]);
-            assert!(!is_alive(keeper));
-        }
+        let server = process("opaque").above(&[&process("worker").habit(Habit::IgnoresTerm)]);
+        let wrap = s.supervisor("wrap --linger 1000", &server);
+        let ends = s.start(&wrap);
+        let keeper = s.keeper(&wrap);
+        drop(ends);
+        assert_eq!(only_row(s), json!([s.pid(&wrap), "opaque", "orphaned"]));
+        s.sweep("--grace 0.2", &[&wrap]);
+        assert!(!is_alive(keeper));
     });
 }
 

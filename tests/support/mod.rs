@@ -5,6 +5,7 @@
 #![allow(dead_code, reason = "the tests and the benchmark each use a part")]
 
 pub mod isolation;
+pub mod screen;
 pub mod shapes;
 pub mod stage;
 pub mod stand_in;

@@ -73,7 +73,7 @@ pub enum Habit {
     LeaksDescriptors,
     /// On macOS launchd does so instead.
     Adopts,
-    /// Leaves the note "term".
+    /// Counts them in the note "term".
     IgnoresTerm,
     /// Takes its time, and leaves the note "tidy".
     TidiesUpOnTerm,
@@ -93,6 +93,8 @@ pub enum Habit {
     IsNotDumpable,
     /// Leaves its port in the note "port".
     Listens,
+    /// The same, and it closes each connection at once.
+    ListensBriefly,
     ListensAt(PathBuf),
     TakesDatagrams,
     Connects(u16),
@@ -334,10 +336,13 @@ impl Proc {
             }
             #[cfg(target_os = "linux")]
             Habit::IsNotDumpable => nix::sys::prctl::set_dumpable(false).unwrap(),
-            Habit::Listens => {
+            Habit::Listens | Habit::ListensBriefly => {
+                let keeps_clients = *habit == Habit::Listens;
                 let listener = TcpListener::bind("127.0.0.1:0").unwrap();
                 self.leave_note(root, "port", listener.local_addr().unwrap().port());
-                forever(move || _ = listener.accept().map(|(client, _)| client.into_raw_fd()));
+                forever(move || {
+                    _ = listener.accept().map(|(client, _)| keeps_clients.then(|| client.into_raw_fd()))
+                });
             }
             Habit::TakesDatagrams => std::mem::forget(std::net::UdpSocket::bind("127.0.0.1:0").unwrap()),
             Habit::ListensAt(path) => {
@@ -351,7 +356,8 @@ impl Proc {
     }
 
     fn on_term(&self, root: &Path) {
-        self.leave_note(root, "term", 1);
+        static TERMS: AtomicU32 = AtomicU32::new(0);
+        self.leave_note(root, "term", TERMS.fetch_add(1, Ordering::Relaxed) + 1);
         if self.has(&Habit::TidiesUpOnTerm) {
             std::thread::sleep(Duration::from_millis(300));
             self.leave_note(root, "tidy", 1);

@@ -1,4 +1,7 @@
 //! The user and groups that a process runs as, and whether it has given any of their rights up.
+//!
+//! mcpreap runs Docker's or Podman's CLI with settings from another process. These checks keep that CLI from getting
+//! more rights than the process has.
 
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -7,37 +10,48 @@ use rustix::fs::{Mode, OFlags};
 use super::proc_dir::ProcDir;
 use crate::model::{Credentials, Pid};
 
+/// Returns the process's user and groups. `None` if its real, effective, saved and file system IDs differ, or it runs a
+/// set-ID program.
 pub fn read(proc: &ProcDir, pid: Pid) -> Option<Credentials> {
     let credentials = parse(&proc.read(&format!("{pid}/status")).ok()?)?;
-    // Read last, so that it is the program that had those rights, or a later one.
+    // The executable is read after the IDs, so that an exec of a set-ID program between the two reads is noticed.
     let program = rustix::fs::fstat(proc.open_at(&format!("{pid}/exe"), OFlags::PATH).ok()?).ok()?;
-    (!Mode::from_raw_mode(program.st_mode).intersects(Mode::SUID | Mode::SGID)).then_some(credentials)
+    if Mode::from_raw_mode(program.st_mode).intersects(Mode::SUID | Mode::SGID) {
+        return None;
+    }
+    Some(credentials)
 }
 
+/// Whether the process has fewer rights than this one. True also if that cannot be read.
 pub fn is_confined(proc: &ProcDir, pid: Pid) -> bool {
-    let both = proc.read(&format!("{pid}/status")).ok().zip(proc.read("self/status").ok());
-    both.is_none_or(|(theirs, ours)| has_fewer_rights(&theirs, &ours))
+    let Ok(theirs) = proc.read(&format!("{pid}/status")) else { return true };
+    let Ok(ours) = proc.read("self/status") else { return true };
+    has_fewer_rights(&theirs, &ours)
 }
 
-/// Landlock does not show, but needs NoNewPrivs. A field that a kernel lacks is the same for both.
+/// Whether another process's /proc/PID/status, `theirs`, shows a restriction that this process's does not.
+///
+/// Landlock has no field there, but needs NoNewPrivs, which has one. A field that the kernel lacks counts as 0 for
+/// both.
 fn has_fewer_rights(theirs: &[u8], ours: &[u8]) -> bool {
     let field = |status: &[u8], label: &str| {
         let value = status.lines().find_map(|line| line.strip_prefix(label.as_bytes()));
         value.and_then(|value| u64::from_str_radix(value.to_str().ok()?.trim(), 16).ok()).unwrap_or(0)
     };
-    ["NoNewPrivs:", "Seccomp:", "Seccomp_filters:"]
-        .iter()
-        .any(|label| field(theirs, label) > field(ours, label))
-        || field(ours, "CapBnd:") & !field(theirs, "CapBnd:") != 0
+    let limits = ["NoNewPrivs:", "Seccomp:", "Seccomp_filters:"];
+    let has_more_limits = limits.iter().any(|label| field(theirs, label) > field(ours, label));
+    let lacks_a_capability = field(ours, "CapBnd:") & !field(theirs, "CapBnd:") != 0;
+    has_more_limits || lacks_a_capability
 }
 
+/// Parses /proc/PID/status. `None` unless the real, effective, saved and file system IDs all agree.
 fn parse(status: &[u8]) -> Option<Credentials> {
     let numbers = |label: &str| -> Option<Vec<u32>> {
         let values = status.lines().find_map(|line| line.strip_prefix(label.as_bytes()))?.to_str().ok()?;
         values.split_whitespace().map(|value| value.parse().ok()).collect()
     };
-    let only = |label: &str| numbers(label)?.into_iter().all_equal_value().ok();
-    Some(Credentials { uid: only("Uid:")?, gid: only("Gid:")?, groups: numbers("Groups:")? })
+    let common_value = |label: &str| numbers(label)?.into_iter().all_equal_value().ok();
+    Some(Credentials { uid: common_value("Uid:")?, gid: common_value("Gid:")?, groups: numbers("Groups:")? })
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod credentials;
 mod descriptors;
+mod net_tables;
 mod proc_dir;
 mod procfs;
 mod sockets;

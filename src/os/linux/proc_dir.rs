@@ -1,4 +1,4 @@
-//! File operations below /proc, with as few system calls as each can have.
+//! File operations below /proc, with as few system calls as possible, since a scan repeats them for every process.
 
 use std::ffi::OsString;
 use std::io;
@@ -12,9 +12,20 @@ use rustix::io::Errno;
 
 use crate::model::Uid;
 
+/// The open folder /proc. All paths given to its methods are relative to it.
 pub struct ProcDir(OwnedFd);
 
+/// The sign that a file has been read to its end.
+#[derive(Clone, Copy)]
+enum EofSign {
+    /// A read that does not fill the buffer. This saves a system call.
+    ShortRead,
+    /// A read that returns nothing.
+    EmptyRead,
+}
+
 impl ProcDir {
+    /// Opens /proc. Fails if no proc file system is mounted there.
     pub fn open() -> io::Result<Self> {
         let folder = rustix::fs::open("/proc", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
         if rustix::fs::fstatfs(&folder)?.f_type != rustix::fs::PROC_SUPER_MAGIC {
@@ -28,19 +39,21 @@ impl ProcDir {
     }
 
     pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        // Tables come a page's worth of whole lines at a time, so only they need a read that returns nothing.
+        // The kernel returns a table about a page at a time, so a short read of one does not mean its end.
         let is_table = path.contains("net/") || path.ends_with("/children");
-        read_whole(&self.open_at(path, OFlags::RDONLY)?, is_table)
+        let eof_sign = if is_table { EofSign::EmptyRead } else { EofSign::ShortRead };
+        read_whole(&self.open_at(path, OFlags::RDONLY)?, eof_sign)
     }
 
-    /// A process's files belong to its effective user, or to root if it is not dumpable.
+    /// Returns a file's content and its owner. A process's files belong to its effective user, or to root if it is
+    /// not dumpable.
     pub fn read_with_owner(&self, path: &str) -> io::Result<(Vec<u8>, Uid)> {
         let file = self.open_at(path, OFlags::RDONLY)?;
-        Ok((read_whole(&file, false)?, rustix::fs::fstat(&file)?.st_uid))
+        Ok((read_whole(&file, EofSign::ShortRead)?, rustix::fs::fstat(&file)?.st_uid))
     }
 
-    pub fn link(&self, path: &str) -> io::Result<PathBuf> {
-        link_at(&self.0, path)
+    pub fn read_link(&self, path: &str) -> io::Result<PathBuf> {
+        read_link_at(&self.0, path)
     }
 
     /// The device and inode that `path` leads to.
@@ -48,21 +61,23 @@ impl ProcDir {
         rustix::fs::statat(&self.0, path, AtFlags::empty()).ok().map(|stat| (stat.st_dev, stat.st_ino))
     }
 
-    pub fn numbers(&self, path: &str) -> io::Result<Vec<i32>> {
-        numbers_in(&self.open_at(path, OFlags::DIRECTORY)?)
+    /// Returns the entries of a folder whose names are numbers, such as PIDs or descriptors.
+    pub fn numbered_entries(&self, path: &str) -> io::Result<Vec<i32>> {
+        numbered_entries_in(&self.open_at(path, OFlags::DIRECTORY)?)
     }
 }
 
+/// Whether the error says that the process or descriptor does not exist.
 pub fn is_gone(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::SRCH))
 }
 
-pub fn link_at(folder: impl AsFd, path: &str) -> io::Result<PathBuf> {
+pub fn read_link_at(folder: impl AsFd, path: &str) -> io::Result<PathBuf> {
     Ok(OsString::from_vec(rustix::fs::readlinkat(folder, path, Vec::new())?.into_bytes()).into())
 }
 
 /// The entries of a folder whose names are numbers.
-pub fn numbers_in(folder: &OwnedFd) -> io::Result<Vec<i32>> {
+pub fn numbered_entries_in(folder: &OwnedFd) -> io::Result<Vec<i32>> {
     let mut buffer = [MaybeUninit::uninit(); 32 * 1024];
     let mut entries = RawDir::new(folder, &mut buffer);
     let mut numbers = Vec::new();
@@ -72,14 +87,18 @@ pub fn numbers_in(folder: &OwnedFd) -> io::Result<Vec<i32>> {
     Ok(numbers)
 }
 
-fn read_whole(file: &OwnedFd, until_empty: bool) -> io::Result<Vec<u8>> {
+fn read_whole(file: &OwnedFd, eof_sign: EofSign) -> io::Result<Vec<u8>> {
     let mut buffer = [MaybeUninit::uninit(); 16 * 1024];
     let mut content = Vec::new();
     loop {
         match rustix::io::read(file, &mut buffer) {
             Ok((filled, unfilled)) => {
                 content.extend_from_slice(filled);
-                if filled.is_empty() || !(until_empty || unfilled.is_empty()) {
+                let is_at_eof = match eof_sign {
+                    EofSign::ShortRead => !unfilled.is_empty(),
+                    EofSign::EmptyRead => filled.is_empty(),
+                };
+                if is_at_eof {
                     return Ok(content);
                 }
             }

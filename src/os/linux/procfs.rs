@@ -1,4 +1,4 @@
-//! Answers for Linux from each process's folder in /proc.
+//! Implements `System` and `ProcessControl` for Linux, from each process's folder in /proc.
 //!
 //! Files are opened relative to one /proc descriptor and read as bytes: the procfs
 //! crate's `Process` costs a descriptor each and rejects argv that is not UTF-8.
@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -17,59 +17,78 @@ use super::proc_dir::{ProcDir, is_gone};
 use super::{credentials, descriptors, sockets};
 use crate::model::text::{self, readable};
 use crate::model::{
-    Argv, Capabilities, Cgroup, Clock, Credentials, Descriptor, Descriptors, Environ, Handle, Liveness,
-    Opened, Pid, ProcessId, RunState, Socket, Stat, Status, Uid,
+    Argv, Capabilities, Cgroup, Clock, Credentials, Descriptor, Descriptors, Environ, FdTarget, Handle,
+    Liveness, Pid, ProcessId, RunState, Socket, Stat, Status, Uid,
 };
-use crate::os::self_check::{self, Misreading, OwnProcess, Rig};
-use crate::os::system::{Glance, System, Vantage, own_pid, process_group};
+use crate::os::control::{PinnedProcess, ProcessControl, Wait};
+use crate::os::interrupt::Interrupt;
+use crate::os::self_check::{self, Misreading, OwnProcess, SelfCheckIo};
+use crate::os::system::{BasicInfo, PidView, System, own_pid, process_group};
+use crate::os::unix;
 
+/// The flag of a kernel thread in /proc/PID/stat.
 const PF_KTHREAD: u32 = 0x0020_0000;
 
+/// The Linux back end.
 pub struct Procfs {
     proc: ProcDir,
-    vantage: Vantage,
+    pid_view: PidView,
+    /// The device and inode of this process's root directory.
     own_root: Option<(u64, u64)>,
     ticks_per_second: u64,
+    /// The result of the self-check, once that has run: what it got wrong, or `None`.
     fault: OnceLock<Option<String>>,
 }
 
 impl Procfs {
     pub fn open() -> Result<Self> {
         let proc = ProcDir::open().context("/proc is not mounted, so no process can be inspected")?;
-        let listed_pid = proc.link("self").ok().and_then(|link| link.to_str()?.parse().ok());
-        // The two numbers can agree by chance. NSpid has one entry for each level below the mount's.
+        let listed_pid = proc.read_link("self").ok().and_then(|target| target.to_str()?.parse().ok());
+        // A /proc of another PID namespace lists us under another number, but the two can agree by chance. NSpid
+        // settles it: it has one PID for each namespace from the mount's down to ours, so two or more mean that /proc
+        // is an outer namespace's.
         let is_nested =
             proc.read("self/status").is_ok_and(|status| parse_status(&status).inner_pid.is_some());
         let foreign_table = listed_pid != Some(own_pid()) || is_nested;
         Ok(Self {
             own_root: proc.identity("self/root"),
             proc,
-            vantage: Vantage { own_pid: listed_pid, foreign_table },
+            pid_view: PidView { own_pid: listed_pid, foreign_table },
             ticks_per_second: procfs::ticks_per_second().max(1),
             fault: OnceLock::new(),
         })
     }
 
-    /// Only a live wire that reads as dead is a fault. Some kernels cannot tell about sockets, and that spares.
-    fn passes_check_on(&self, rig: &mut dyn Rig) -> bool {
+    /// Runs the self-check once, and returns whether it passed.
+    ///
+    /// Only a live wire that reads as dead is a fault. Some kernels cannot describe sockets, but an unknown wire makes
+    /// no orphan. A check that cannot run counts as passed.
+    fn passes_check_on(&self, check_io: &mut dyn SelfCheckIo) -> bool {
         let fault = self.fault.get_or_init(|| {
-            // In a foreign table our number is another's, and nothing is signalled there.
-            (!self.vantage.foreign_table).then_some(())?;
-            let misreadings = self_check::misreadings(self, rig).ok()?;
+            // If /proc is that of another PID namespace, our PID is another process's there, and nothing is signalled.
+            if self.pid_view.foreign_table {
+                return None;
+            }
+            let misreadings = self_check::misreadings(self, check_io).ok()?;
             misreadings.into_iter().find(Misreading::is_false_death).map(|fault| fault.to_string())
         });
         fault.is_none()
     }
 
-    /// Reads from the process's folder. Once its first thread has exited that folder
-    /// is hollow, and the answer is under a thread that still runs.
+    /// Calls `read` with the process's folder in /proc or, if need be, with a thread's.
+    ///
+    /// Once the first thread has exited, the process's folder is mostly empty, and its files must be read in the folder
+    /// of a thread that still runs.
     fn in_live_thread<T>(&self, pid: Pid, read: impl Fn(&str) -> Option<T>) -> Option<T> {
-        read(&pid.to_string()).or_else(|| {
-            let first_thread = self.raw_stat(pid).ok()?;
-            (first_thread.state == 'Z' && first_thread.num_threads > 1).then_some(())?;
-            let threads = self.proc.numbers(&format!("{pid}/task")).ok()?;
-            threads.into_iter().filter(|&tid| tid != pid).find_map(|tid| read(&format!("{pid}/task/{tid}")))
-        })
+        if let Some(answer) = read(&pid.to_string()) {
+            return Some(answer);
+        }
+        let first_thread = self.raw_stat(pid).ok()?;
+        if first_thread.state != 'Z' || first_thread.num_threads <= 1 {
+            return None;
+        }
+        let threads = self.proc.numbered_entries(&format!("{pid}/task")).ok()?;
+        threads.into_iter().filter(|&tid| tid != pid).find_map(|tid| read(&format!("{pid}/task/{tid}")))
     }
 
     fn raw_stat(&self, pid: Pid) -> io::Result<procfs::process::Stat> {
@@ -77,26 +96,46 @@ impl Procfs {
         procfs::process::Stat::from_read(bytes.as_slice()).map_err(io::Error::other)
     }
 
-    fn glance_at(&self, pid: Pid, folder: &str) -> Option<Glance> {
+    /// Reads `BasicInfo` from one folder. `None` if the command line there is empty.
+    fn basic_info_at(&self, pid: Pid, folder: &str) -> Option<BasicInfo> {
         let (cmdline, uid) = self.proc.read_with_owner(&format!("{folder}/cmdline")).ok()?;
+        if cmdline.is_empty() {
+            return None;
+        }
         let words = cmdline.strip_suffix(b"\0").unwrap_or(&cmdline).split(|&byte| byte == 0);
         let is_executable =
             |title: &Path| self.exe(pid).is_some_and(|exe| exe.file_name() == title.file_name());
-        (!cmdline.is_empty()).then(|| Glance {
+        Some(BasicInfo {
             argv: Argv::new(words.map(Into::into).collect(), is_executable),
             uid,
-            cwd: self.proc.link(&format!("{folder}/cwd")).ok(),
+            cwd: self.proc.read_link(&format!("{folder}/cwd")).ok(),
         })
+    }
+}
+
+impl ProcessControl for Procfs {
+    fn pin(&self, pid: Pid) -> Option<Box<dyn PinnedProcess + '_>> {
+        unix::pin(pid)
+    }
+
+    fn wait_for_exit(&self, process: ProcessId, deadline: Instant, interrupt: Option<&Interrupt>) -> Wait {
+        unix::wait_for_exit(self, process, deadline, interrupt)
     }
 }
 
 impl System for Procfs {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { wires: true, cgroups: true, run_times: true, unique_handles: true }
+        Capabilities {
+            wires: true,
+            cgroups: true,
+            run_times: true,
+            unique_handles: true,
+            handle_tables: false,
+        }
     }
 
-    fn vantage(&self) -> Vantage {
-        self.vantage
+    fn pid_view(&self) -> PidView {
+        self.pid_view
     }
 
     fn clock(&self) -> Clock {
@@ -111,26 +150,31 @@ impl System for Procfs {
 
     fn epoch(&self) -> String {
         let boot = readable(self.proc.read("sys/kernel/random/boot_id").unwrap_or_default());
-        format!("{} {}", boot.trim(), text::readable_path(self.proc.link("self/ns/pid").unwrap_or_default()))
+        format!(
+            "{} {}",
+            boot.trim(),
+            text::readable_path(self.proc.read_link("self/ns/pid").unwrap_or_default())
+        )
     }
 
     fn pids(&self) -> Result<Vec<Pid>> {
-        self.proc.numbers(".").context("cannot list /proc")
+        self.proc.numbered_entries(".").context("cannot list /proc")
     }
 
-    fn glance(&self, pid: Pid) -> Option<Glance> {
-        self.in_live_thread(pid, |folder| self.glance_at(pid, folder)).or_else(|| {
-            // A zombie or a kernel thread has no argv.
-            let (cmdline, _) = self.proc.read_with_owner(&format!("{pid}/cmdline")).ok()?;
-            cmdline.is_empty().then(Glance::default)
-        })
+    fn basic_info(&self, pid: Pid) -> Option<BasicInfo> {
+        if let Some(info) = self.in_live_thread(pid, |folder| self.basic_info_at(pid, folder)) {
+            return Some(info);
+        }
+        // A zombie or a kernel thread has no argv.
+        let (cmdline, _) = self.proc.read_with_owner(&format!("{pid}/cmdline")).ok()?;
+        if cmdline.is_empty() { Some(BasicInfo::default()) } else { None }
     }
 
     fn stat(&self, pid: Pid) -> io::Result<Option<Stat>> {
         let stat = match self.raw_stat(pid) {
             Ok(stat) => stat,
-            // With hidepid, a live process answers ENOENT too.
-            Err(error) if is_gone(&error) && (self.vantage.foreign_table || self.group(pid).is_none()) => {
+            // With hidepid, a live process gives ENOENT too, so `getpgid` has to confirm that it is gone.
+            Err(error) if is_gone(&error) && (self.pid_view.foreign_table || self.group(pid).is_none()) => {
                 return Ok(None);
             }
             Err(error) => return Err(error),
@@ -139,8 +183,9 @@ impl System for Procfs {
         Ok(Some(Stat {
             id: ProcessId { pid, start_ticks: stat.starttime },
             parent: stat.ppid,
-            group: stat.pgrp,
-            session: stat.session,
+            has_lost_parent: Some(stat.ppid == 1),
+            group: Some(stat.pgrp),
+            session: Some(stat.session),
             terminal: (stat.tty_nr != 0).then_some(stat.tty_nr),
             run_state: match stat.state {
                 'Z' | 'X' if stat.num_threads <= 1 => RunState::Zombie,
@@ -149,31 +194,32 @@ impl System for Procfs {
             },
             threads: stat.num_threads.unsigned_abs(),
             cpu: Duration::from_millis(cpu_ticks.saturating_mul(1000) / self.ticks_per_second),
-            kernel_thread: stat.flags & PF_KTHREAD != 0,
+            is_part_of_system: stat.flags & PF_KTHREAD != 0,
             comm: stat.comm,
         }))
     }
 
     fn status(&self, stat: &Stat) -> Option<Status> {
         let read = |folder: &str| Some(parse_status(&self.proc.read(&format!("{folder}/status")).ok()?));
-        let own = read(&stat.id.pid.to_string())?;
-        if own.memory_bytes > 0 || stat.threads <= 1 {
-            return Some(own);
+        let first_thread = read(&stat.id.pid.to_string())?;
+        if first_thread.memory_bytes > 0 || stat.threads <= 1 {
+            return Some(first_thread);
         }
+        // A first thread that has exited shows no memory.
         let with_memory =
             self.in_live_thread(stat.id.pid, |folder| read(folder).filter(|s| s.memory_bytes > 0));
-        Some(Status { memory_bytes: with_memory.map_or(0, |status| status.memory_bytes), ..own })
+        Some(Status { memory_bytes: with_memory.map_or(0, |status| status.memory_bytes), ..first_thread })
     }
 
     fn group(&self, pid: Pid) -> Option<Pid> {
-        if self.vantage.foreign_table {
+        if self.pid_view.foreign_table {
             return self.raw_stat(pid).ok().map(|stat| stat.pgrp);
         }
         process_group(pid)
     }
 
     fn exe(&self, pid: Pid) -> Option<PathBuf> {
-        let exe = self.in_live_thread(pid, |folder| self.proc.link(&format!("{folder}/exe")).ok())?;
+        let exe = self.in_live_thread(pid, |folder| self.proc.read_link(&format!("{folder}/exe")).ok())?;
         Some(text::undeleted(&exe).to_owned())
     }
 
@@ -184,18 +230,23 @@ impl System for Procfs {
         self.in_live_thread(pid, read).or_else(|| self.proc.read(&format!("{pid}/environ")).ok()).map(Environ)
     }
 
-    /// `stat` counts in ticks, and `io` misses what is sent on sockets. This clock counts nanoseconds.
+    /// Reads the process's CPU clock, which counts nanoseconds. `stat` counts in ticks, and `io` misses what is sent
+    /// on sockets.
     fn run_time(&self, pid: Pid) -> Option<Duration> {
+        // The call takes a PID of our own namespace.
+        if self.pid_view.foreign_table {
+            return None;
+        }
         let clock = nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(pid)).ok()?;
-        clock.now().ok().filter(|_| !self.vantage.foreign_table).map(Duration::from)
+        clock.now().ok().map(Duration::from)
     }
 
-    /// The kernel lists each child under the thread that forked it.
+    /// Reads every thread's `children` file. The kernel lists each child under the thread that forked it.
     fn children(&self, parent: &Stat) -> Option<Vec<Pid>> {
         let pid = parent.id.pid;
         let threads = match parent.threads {
             0 | 1 => vec![pid],
-            _ => self.proc.numbers(&format!("{pid}/task")).ok()?,
+            _ => self.proc.numbered_entries(&format!("{pid}/task")).ok()?,
         };
         let mut children = Vec::new();
         for tid in threads {
@@ -210,7 +261,10 @@ impl System for Procfs {
 
     fn foreign_root(&self, pid: Pid) -> Option<PathBuf> {
         let root = self.proc.identity(&format!("{pid}/root"))?;
-        (Some(root) != self.own_root).then(|| format!("/proc/{pid}/root").into())
+        if Some(root) == self.own_root {
+            return None;
+        }
+        Some(format!("/proc/{pid}/root").into())
     }
 
     fn credentials(&self, pid: Pid) -> Option<Credentials> {
@@ -226,12 +280,19 @@ impl System for Procfs {
         table.lines().filter_map(parse_cgroup).collect()
     }
 
-    fn stdin(&self, pid: Pid) -> Option<Opened> {
+    fn stdin(&self, pid: Pid) -> Option<FdTarget> {
         descriptors::stdin(&self.proc, pid)
     }
 
+    /// Follows the descriptor itself, since a terminal's path means another device in a container.
+    fn terminal_idle_time(&self, pid: Pid, descriptor: &Descriptor) -> Option<Duration> {
+        crate::os::unix::time_since_input(format!("/proc/{pid}/fd/{}", descriptor.number).as_ref())
+    }
+
     fn descriptors(&self, pid: Pid) -> Option<Descriptors> {
-        self.fault().is_none().then_some(())?;
+        if self.fault().is_some() {
+            return None;
+        }
         self.in_live_thread(pid, |folder| descriptors::read(&self.proc, folder))
     }
 
@@ -252,19 +313,22 @@ impl System for Procfs {
         self.fault.get()?.as_deref()
     }
 
+    /// Detects the mount option hidepid: PID 1 always exists, so its `stat` is unreadable only if it is hidden.
     fn hides_processes(&self) -> bool {
         self.proc.read("1/stat").is_err()
     }
 }
 
+/// Parses a line of /proc/PID/cgroup, which is `ID:CONTROLLERS:PATH`.
 fn parse_cgroup(line: &[u8]) -> Option<Cgroup> {
     let (controllers, path) = line.split_once_str(":")?.1.split_once_str(":")?;
     Some(Cgroup { controllers: controllers.into(), path: text::as_path(path).to_owned() })
 }
 
+/// Parses /proc/PID/status.
 fn parse_status(bytes: &[u8]) -> Status {
     let mut status = Status::default();
-    // gVisor, and Linux before 4.5, do not tell a process's own pages from those of its files.
+    // gVisor, and Linux before 4.5, have no RssAnon. VmRSS stands in, although it also counts mapped files.
     let resident: &[u8] = if bytes.contains_str("\nRssAnon:") { b"RssAnon:" } else { b"VmRSS:" };
     for line in bytes.split(|&byte| byte == b'\n') {
         let numbers = |label: &[u8]| -> Option<Vec<u64>> {
@@ -272,7 +336,7 @@ fn parse_status(bytes: &[u8]) -> Status {
             Some(values.split_whitespace().map_while(|value| value.parse().ok()).collect())
         };
         if let Some([real, ..]) = numbers(b"Uid:").as_deref() {
-            status.uid = Uid::try_from(*real).unwrap_or(Uid::MAX);
+            status.uid = Uid::try_from(*real).ok();
         } else if let Some([_, .., innermost]) = numbers(b"NSpid:").as_deref() {
             status.inner_pid = Pid::try_from(*innermost).ok();
         } else if let Some([kibibytes]) = numbers(resident).or_else(|| numbers(b"VmSwap:")).as_deref() {
@@ -286,11 +350,11 @@ fn parse_status(bytes: &[u8]) -> Status {
 mod tests {
     use super::*;
 
-    /// Whatever it is told, it half-closes every socket pair, so the kernel calls dead what should be live.
+    /// A process that half-closes every socket pair, so the kernel calls dead what should be live.
     #[derive(Default)]
-    struct Crooked(OwnProcess);
+    struct HalfClosingIo(OwnProcess);
 
-    impl Rig for Crooked {
+    impl SelfCheckIo for HalfClosingIo {
         fn pid(&self) -> Pid {
             self.0.pid()
         }
@@ -319,7 +383,9 @@ mod tests {
     fn after_a_false_death_no_descriptor_is_described() {
         let (sound, faulty) = (Procfs::open().unwrap(), Procfs::open().unwrap());
         assert!(sound.passes_check() && sound.descriptors(own_pid()).is_some());
-        assert!(!faulty.passes_check_on(&mut Crooked::default()) && faulty.descriptors(own_pid()).is_none());
+        assert!(
+            !faulty.passes_check_on(&mut HalfClosingIo::default()) && faulty.descriptors(own_pid()).is_none()
+        );
         assert_eq!(faulty.fault(), Some("it read the input from a held socket as dead"));
     }
 
@@ -334,7 +400,7 @@ mod tests {
         let status = parse_status(
             b"Name:\tUid: 7\xff\nUid:\t1000\t0\t0\t0\nNSpid:\t812\t40\t1\nRssAnon:\t 3 kB\nVmSwap:\t 2 kB\n",
         );
-        assert_eq!((status.uid, status.memory_bytes, status.inner_pid), (1000, 5120, Some(1)));
+        assert_eq!((status.uid, status.memory_bytes, status.inner_pid), (Some(1000), 5120, Some(1)));
         assert_eq!(parse_status(b"NSpid:\t812\n").inner_pid, None);
     }
 }

@@ -1,4 +1,7 @@
 //! Asks the kernel's sock_diag about the Unix sockets of our own network namespace.
+//!
+//! sock_diag is the netlink interface that `ss` uses. It gives a socket's peer and which directions are shut down, and
+//! so shows whether a wire that is a socket is dead.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -13,13 +16,16 @@ use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, 
 
 use crate::model::{Handle, text};
 
+// The kernel's shutdown bits of a socket.
 const RCV_SHUTDOWN: u8 = 1;
 const SEND_SHUTDOWN: u8 = 2;
+/// The cookie that matches any socket.
 const NO_COOKIE: [u8; 8] = [0xff; 8];
 
+/// One Unix socket, as sock_diag describes it.
 pub struct UnixSocket {
     pub inode: Handle,
-    /// Accepted sockets carry their listener's name.
+    /// The socket's path, or `@` and its abstract name. An accepted socket carries its listener's name.
     pub name: Option<BString>,
     pub state: UnixState,
 }
@@ -28,16 +34,25 @@ pub enum UnixState {
     Listening {
         queued_clients: u32,
     },
-    /// A half-closed socket keeps its peer: only the shutdown bits tell.
+    /// A connected socket that is not for datagrams. A half-close keeps the peer, and shows only in the shutdown bits.
     Connected {
         peer: Option<Handle>,
         can_receive: bool,
         can_send: bool,
     },
+    /// A datagram socket, or one that neither listens nor is connected.
     Other,
 }
 
+/// A netlink socket to sock_diag.
 pub struct UnixDiag(OwnedFd);
+
+/// The sockets that a request covers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Query {
+    All,
+    One { inode: u32 },
+}
 
 impl UnixDiag {
     pub fn open() -> io::Result<Self> {
@@ -50,17 +65,27 @@ impl UnixDiag {
         )?))
     }
 
-    /// One pass over the kernel's table. It can skip a socket while others come and go.
+    /// Lists every socket in one pass over the kernel's table. The pass can skip a socket while others come and go.
     pub fn all(&self) -> io::Result<Vec<UnixSocket>> {
-        self.ask(0, NLM_F_DUMP)
+        self.ask(Query::All)
     }
 
-    /// Exact, but the kernel searches its whole table for each question.
+    /// Finds one socket. This never misses it, but the kernel searches its whole table for each call.
     pub fn one(&self, inode: Handle) -> Option<UnixSocket> {
-        self.ask(u32::try_from(inode).ok()?, 0).ok()?.pop()
+        self.ask(Query::One { inode: u32::try_from(inode).ok()? }).ok()?.pop()
     }
 
-    fn ask(&self, inode: u32, dump: u16) -> io::Result<Vec<UnixSocket>> {
+    fn ask(&self, query: Query) -> io::Result<Vec<UnixSocket>> {
+        let mut buffer = vec![0; 32 * 1024];
+        self.send_request(query, &mut buffer)?;
+        self.receive_replies(query, &mut buffer)
+    }
+
+    fn send_request(&self, query: Query, buffer: &mut [u8]) -> io::Result<()> {
+        let (inode, flags) = match query {
+            Query::All => (0, NLM_F_REQUEST | NLM_F_DUMP),
+            Query::One { inode } => (inode, NLM_F_REQUEST),
+        };
         let request = UnixRequest {
             state_flags: StateFlags::from_bits_retain(u32::MAX),
             inode,
@@ -68,19 +93,23 @@ impl UnixDiag {
             cookie: NO_COOKIE,
         };
         let mut header = NetlinkHeader::default();
-        header.flags = NLM_F_REQUEST | dump;
+        header.flags = flags;
         let mut message = NetlinkMessage::new(header, SockDiagMessage::UnixRequest(request).into());
         message.finalize();
-        let mut buffer = vec![0; 32 * 1024];
         let length = message.buffer_len();
         message.serialize(&mut buffer[..length]);
         rustix::net::send(&self.0, &buffer[..length], SendFlags::empty())?;
+        Ok(())
+    }
 
+    /// Reads the replies. Those to `Query::All` come in several datagrams, up to a `Done` message.
+    fn receive_replies(&self, query: Query, buffer: &mut [u8]) -> io::Result<Vec<UnixSocket>> {
         let mut sockets = Vec::new();
         loop {
-            // The kernel answers within the send and within each receive, so there is never cause to wait.
+            // The kernel queues each reply during the send or the previous receive, so there is no need to block.
             let (received, _) = rustix::net::recv(&self.0, &mut buffer[..], RecvFlags::DONTWAIT)?;
             let mut rest = &buffer[..received];
+            // Each message begins with its length, and is padded to a multiple of four bytes.
             while let Some(length) = rest.first_chunk().map(|bytes| u32::from_ne_bytes(*bytes) as usize) {
                 // A name that the crate cannot parse loses that one socket, which then counts as unknown.
                 match NetlinkMessage::<SockDiagMessage>::deserialize(rest).map(|reply| reply.payload) {
@@ -93,7 +122,7 @@ impl UnixDiag {
                 }
                 rest = rest.get(length.max(1).next_multiple_of(4)..).unwrap_or_default();
             }
-            if dump == 0 {
+            if query != Query::All {
                 return Ok(sockets);
             }
         }

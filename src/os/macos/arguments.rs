@@ -1,8 +1,10 @@
 //! Splits `KERN_PROCARGS2` into argv and the environment.
 //!
-//! It holds argc, the executable's path, padding, and then one run of strings. argc is as it was at exec,
-//! but the strings are live memory: a process that sets its title leaves fewer than argc of its own, and
-//! counting on would make arguments of its variables.
+//! That record holds argc, the executable's path, padding, and then one run of strings. argc is as it was at exec, but
+//! the strings are live memory: a process that sets its title leaves fewer than argc arguments, so taking argc strings
+//! would show its environment variables, and their secrets, as arguments.
+//!
+//! A title is a text that a process writes over its own arguments, to change how `ps` shows it.
 
 use std::path::PathBuf;
 
@@ -13,20 +15,24 @@ use super::layout::{CTL_KERN, KERN_PROCARGS2};
 use super::record::until_nul;
 use crate::model::{Environ, Pid, text};
 
-/// exec pads the path to a whole number of pointers.
+/// The size of a pointer. exec pads the path to a multiple of it.
 const ALIGNMENT: usize = 8;
 
+/// The strings that a process was started with.
 pub struct Strings {
-    /// As it was given to exec.
+    /// The path that was given to exec.
     pub executable: PathBuf,
-    /// A rewritten title is followed by an empty word, as it is in /proc.
+    /// The arguments. A rewritten title is followed by an empty word, as it is in /proc.
     pub words: Vec<BString>,
-    /// `None` where System Integrity Protection hides it.
+    /// The environment. `None` where System Integrity Protection hides it.
     pub environ: Option<Environ>,
 }
 
 impl Strings {
-    /// A framework build of Python starts again from a bundle, and keeps the path that finds its venv in a variable.
+    /// Returns the arguments, with the program that was really started as the first.
+    ///
+    /// A framework build of Python re-executes itself from Python.app. The original path, which shows its venv, is left
+    /// in `__PYVENV_LAUNCHER__`.
     pub fn words_as_given(mut self) -> Vec<BString> {
         let launcher = self.environ.as_ref().and_then(|environ| environ.get("__PYVENV_LAUNCHER__"));
         if let Some((first, launcher)) = self.words.first_mut().zip(launcher)
@@ -42,22 +48,31 @@ pub fn read(kernel: &dyn Kernel, pid: Pid) -> Option<Strings> {
     split(&kernel.whole(Question::Sysctl(&[CTL_KERN, KERN_PROCARGS2, pid])).ok()?)
 }
 
+/// Takes the record apart. `None` if it has another shape.
 fn split(record: &[u8]) -> Option<Strings> {
     let (argc, rest) = record.split_first_chunk()?;
     let argc = usize::try_from(i32::from_ne_bytes(*argc)).ok()?;
     let executable = until_nul(rest);
     // Skipping every NUL instead would also skip an empty argv[0].
     let (padded, strings) = rest.split_at_checked((executable.len() + 1).next_multiple_of(ALIGNMENT))?;
-    padded[executable.len()..].iter().all(|&byte| byte == 0).then_some(())?;
+    if padded[executable.len()..].iter().any(|&byte| byte != 0) {
+        return None;
+    }
 
     let mut words: Vec<&[u8]> = strings.split(|&byte| byte == 0).take(argc).collect();
-    (words.len() == argc).then_some(())?;
-    // The loader's own strings follow even an empty environment.
-    let is_hidden = length_of(&words) >= strings.len();
+    if words.len() != argc {
+        return None;
+    }
+    // Strings for the dynamic loader follow even an empty environment. So if nothing follows argv, the environment is
+    // hidden.
+    let is_environ_hidden = length_of(&words) >= strings.len();
     let is_title = is_title(&words, executable);
-    words.truncate(if is_title { 1 } else { argc - spilled_variables(&words, executable) });
-    let variables = strings.get(length_of(&words)..).filter(|_| !is_hidden);
-    words.extend(is_title.then_some(&b""[..]));
+    let argument_count = if is_title { 1 } else { argc - spilled_variables(&words, executable) };
+    words.truncate(argument_count);
+    let variables = if is_environ_hidden { None } else { strings.get(length_of(&words)..) };
+    if is_title {
+        words.push(b"");
+    }
     Some(Strings {
         executable: text::as_path(executable).to_owned(),
         words: words.into_iter().map(BString::from).collect(),
@@ -65,28 +80,31 @@ fn split(record: &[u8]) -> Option<Strings> {
     })
 }
 
+/// Returns the bytes that the words take up, each with its NUL.
 fn length_of(words: &[&[u8]]) -> usize {
     words.iter().map(|word| word.len() + 1).sum()
 }
 
-/// Whether all that follows the first word is cleared space and variables.
+/// Whether the first word is a title: all that follows it is cleared space and variables.
 fn is_title(words: &[&[u8]], executable: &[u8]) -> bool {
     let [first, second, ..] = words else { return false };
-    // As in `make CC=gcc`. A title that leaves no space to clear is not the program's own name.
+    // `make CC=gcc` is no title: its first word is the program's name, and no cleared space follows that.
     if !second.is_empty() && is_programs_name(first, executable) {
         return false;
     }
     words[1..].iter().all(|word| word.is_empty() || may_be_variable(word))
 }
 
-/// A title of several words that clears nothing is followed by what is left of the old arguments.
+/// Returns how many of the last words are variables that were counted as arguments.
+///
+/// A title with spaces can overwrite several arguments and leave the rest in place. Taking argc strings then runs on
+/// into the environment: `node a b --last` becomes `my title`, `--last` and two variables.
 fn spilled_variables(words: &[&[u8]], executable: &[u8]) -> usize {
-    match words {
-        [first, rest @ ..] if first.contains(&b' ') && !is_programs_name(first, executable) => {
-            rest.iter().rev().take_while(|word| may_be_variable(word)).count()
-        }
-        _ => 0,
+    let [first, rest @ ..] = words else { return 0 };
+    if !first.contains(&b' ') || is_programs_name(first, executable) {
+        return 0;
     }
+    rest.iter().rev().take_while(|word| may_be_variable(word)).count()
 }
 
 fn is_programs_name(word: &[u8], executable: &[u8]) -> bool {
@@ -102,7 +120,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::os::macos::model::procargs;
+    use crate::tests::macos_model::procargs;
 
     const VARIABLES: &[u8] = b"TOKEN=secret\0npm_config_//host/:_auth=secret\0HOME=/u\0";
 

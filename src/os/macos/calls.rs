@@ -1,6 +1,7 @@
-//! The real kernel. This is all of the back end that cannot run without a Mac.
+//! Implements `Kernel` with the real C calls. The back end's decoding is elsewhere, so that it runs without a Mac.
 //!
-//! The libproc crate is not used: its errors are strings, and only the number tells gone from denied.
+//! The libproc crate is not used: its errors are strings, and only errno distinguishes a process that is gone from one
+//! that may not be read.
 
 #![allow(unsafe_code, reason = "these are the C calls")]
 
@@ -14,6 +15,7 @@ use super::layout::{RUSAGE_INFO_V0, UsageInfo};
 use super::record::Record;
 use crate::model::Pid;
 
+/// The running macOS kernel, whose name is XNU.
 pub struct Xnu;
 
 impl Kernel for Xnu {
@@ -37,7 +39,7 @@ impl Kernel for Xnu {
             Question::Usage { pid } => return usage(pid, buffer),
             Question::Sysctl(name) => return sysctl(name, buffer),
         };
-        // These return 0 for a failure, as for an empty list.
+        // These calls return 0 both for a failure and for an empty list. Only errno, cleared above, differs.
         match usize::try_from(filled) {
             Ok(0) if Errno::last_raw() == 0 => Ok(0),
             Ok(0) | Err(_) => Err(Errno::last()),
@@ -59,6 +61,7 @@ impl Kernel for Xnu {
     }
 }
 
+/// Calls `proc_pid_rusage`, and returns how much of `buffer` was filled.
 fn usage(pid: Pid, buffer: &mut [u8]) -> Result<usize, Errno> {
     let buffer = buffer.get_mut(..UsageInfo::SIZE).ok_or(Errno::ENOMEM)?;
     // SAFETY: it writes one `rusage_info_v0`, whose size `layout` asserts.
@@ -66,8 +69,10 @@ fn usage(pid: Pid, buffer: &mut [u8]) -> Result<usize, Errno> {
     Ok(buffer.len())
 }
 
+/// Reads the sysctl with this numeric name, and returns how much of `buffer` was filled.
 fn sysctl(name: &[i32], buffer: &mut [u8]) -> Result<usize, Errno> {
-    let (mut name, mut length) = (name.to_vec(), buffer.len());
+    let mut name = name.to_vec();
+    let mut length = buffer.len();
     let depth = name.len().try_into().map_err(|_| Errno::EINVAL)?;
     // SAFETY: it reads `depth` numbers and writes at most `length` bytes. With no new value it sets nothing.
     Errno::result(unsafe {

@@ -1,5 +1,6 @@
 //! The kernel's structs and constants, the same on both 64-bit architectures.
 //!
+//! Each record lists only the fields that are read: `Name = c_struct[size] { field: type = c_field @ offset }`.
 //! A test writes them out as tests/macos/layout.c, which compiles only if the headers agree.
 
 use super::record::{Record, constants, records};
@@ -31,7 +32,7 @@ records! {
         group: i32 = kp_eproc.e_pgid @ 564,
         terminal: i32 = kp_eproc.e_tdev @ 572,
     }
-    // The same record.
+    // The same C struct as `KinfoProc`, read for its users and groups.
     Rights = kinfo_proc[648] {
         flags: u32 = kp_proc.p_flag @ 32,
         real_uid: u32 = kp_eproc.e_pcred.p_ruid @ 392,
@@ -42,6 +43,7 @@ records! {
         group_count: u16 = kp_eproc.e_ucred.cr_ngroups @ 424,
         groups: [u8; 64] = kp_eproc.e_ucred.cr_groups @ 428,
     }
+    // The serials: see `Serials` in os/system.rs.
     UniqueInfo = proc_uniqidentifierinfo[56] {
         own: u64 = p_uniqueid @ 16,
         parent: u64 = p_puniqueid @ 24,
@@ -49,6 +51,7 @@ records! {
         // 0 before macOS 15.4.
         first_parents_version: u32 = p_orig_ppidversion @ 36,
     }
+    // The working directory.
     FolderInfo = proc_vnodepathinfo[2352] in libc {
         path: [u8; 1024] = pvi_cdir.vip_path @ 152,
     }
@@ -86,13 +89,13 @@ records! {
         queued: u16 = psi.soi_qlen @ 194,
         kind: i32 = psi.soi_kind @ 256,
     }
-    // The same record, for a `kind` of SOCKINFO_UN.
+    // The same C struct as `SocketInfo`, for a `kind` of SOCKINFO_UN.
     UnixInfo = socket_fdinfo[792] {
         peer: u64 = psi.soi_proto.pri_un.unsi_conn_so @ 264,
         path: [u8; 104] = psi.soi_proto.pri_un.unsi_addr.ua_sun.sun_path @ 282,
         peers_path: [u8; 104] = psi.soi_proto.pri_un.unsi_caddr.ua_sun.sun_path @ 537,
     }
-    // And for SOCKINFO_TCP. SOCKINFO_IN has all but `state`.
+    // The same again, for SOCKINFO_TCP. SOCKINFO_IN has all but `state`.
     InternetInfo = socket_fdinfo[792] {
         remote_port: u32 = psi.soi_proto.pri_tcp.tcpsi_ini.insi_fport @ 264,
         local_port: u32 = psi.soi_proto.pri_tcp.tcpsi_ini.insi_lport @ 268,

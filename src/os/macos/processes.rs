@@ -1,4 +1,7 @@
 //! A process's identity, relatives and owner.
+//!
+//! A serial is a number that macOS gives each process and, unlike a PID, never reuses. A version is a number that
+//! changes at each exec too. A process records its parent's serial and, from macOS 15.4 on, its first parent's version.
 
 use std::time::Duration;
 
@@ -16,11 +19,11 @@ use crate::os::system::Serials;
 
 pub const LAUNCHD: Pid = 1;
 pub const MICROS_PER_SECOND: u64 = 1_000_000;
-/// Any other argument than 0 makes the kernel look among the zombies too.
+/// The argument that makes `proc_pidinfo` search the zombies too. Any but 0 does.
 const WITH_ZOMBIES: u64 = 1;
 
-/// What both of the kernel's records of a process tell.
-pub struct Vitals {
+/// The facts that both of the kernel's records of a process have: `BsdInfo` and `KinfoProc`.
+pub struct Summary {
     pub id: ProcessId,
     pub group: Pid,
     pub effective_uid: Uid,
@@ -31,88 +34,102 @@ pub struct Vitals {
     name: String,
 }
 
-/// `Ok(None)` is proof that the process is gone.
-pub fn vitals(kernel: &dyn Kernel, pid: Pid) -> Result<Option<Vitals>, Errno> {
+/// Reads a process's summary. `Ok(None)` is proof that the process is gone.
+pub fn summary(kernel: &dyn Kernel, pid: Pid) -> Result<Option<Summary>, Errno> {
     let question = Question::Process { pid, flavor: PROC_PIDTBSDINFO, argument: WITH_ZOMBIES };
-    let vitals = match kernel.record::<BsdInfo>(question) {
+    let summary = match kernel.record::<BsdInfo>(question) {
         Ok(info) if info.flags & PROC_FLAG_TRACED == 0 => Some(info.into()),
-        // A debugger poses as the parent, and only sysctl knows the true one. It is slower, but answers
-        // for other users too: launchd and `login` are root's, and are among everyone's ancestors.
+        // `BsdInfo` gives a traced process's debugger as its parent, and only sysctl gives the true one. sysctl is
+        // slower, but also works for other users' processes: launchd and `login` are root's, and are among everyone's
+        // ancestors.
         Ok(_) | Err(Errno::EPERM) => by_sysctl(kernel, pid)?,
         Err(Errno::ESRCH) => None,
         Err(errno) => return Err(errno),
     };
-    if vitals.as_ref().is_some_and(|vitals| vitals.id.pid != pid) { Err(Errno::EPROTO) } else { Ok(vitals) }
+    // A record with another PID has some other layout.
+    if summary.as_ref().is_some_and(|summary| summary.id.pid != pid) {
+        return Err(Errno::EPROTO);
+    }
+    Ok(summary)
 }
 
-fn by_sysctl(kernel: &dyn Kernel, pid: Pid) -> Result<Option<Vitals>, Errno> {
+fn by_sysctl(kernel: &dyn Kernel, pid: Pid) -> Result<Option<Summary>, Errno> {
     let answer =
         kernel.bytes(Question::Sysctl(&[CTL_KERN, KERN_PROC, KERN_PROC_PID, pid]), KinfoProc::SIZE)?;
-    // It is empty for a process that has gone since, and for one that a sandbox hides.
+    // The result is empty for a process that has gone since, and for one that a sandbox hides.
     if answer.is_empty() && kernel.session(pid) == Err(Errno::ESRCH) {
         return Ok(None);
     }
     KinfoProc::decode(&answer).map(|info| Some(info.into())).ok_or(Errno::EPROTO)
 }
 
-/// Without its CPU time, which is in another record.
+/// Returns a process's `Stat` without its CPU time, which is in another record.
 pub fn stat(kernel: &dyn Kernel, pid: Pid) -> Result<Option<Stat>, Errno> {
-    let Some(vitals) = vitals(kernel, pid)? else { return Ok(None) };
+    let Some(summary) = summary(kernel, pid)? else { return Ok(None) };
     let session = match kernel.session(pid) {
-        // getsid loses a process as soon as it begins to exit, while it may still hold its descriptors.
+        // getsid fails as soon as a process begins to exit, while it may still hold its descriptors.
         Err(Errno::ESRCH) => 0,
         session => session?,
     };
-    let run_state = match vitals.status {
+    let run_state = match summary.status {
         SZOMB => RunState::Zombie,
         SSTOP => RunState::Stopped,
         _ => RunState::Running,
     };
     Ok(Some(Stat {
-        id: vitals.id,
-        comm: vitals.name,
-        parent: vitals.parent,
-        group: vitals.group,
-        session,
-        terminal: (vitals.terminal != NODEV).then_some(vitals.terminal),
+        id: summary.id,
+        comm: summary.name,
+        parent: summary.parent,
+        has_lost_parent: Some(summary.parent == LAUNCHD),
+        group: Some(summary.group),
+        session: Some(session),
+        terminal: (summary.terminal != NODEV).then_some(summary.terminal),
         run_state,
         threads: 1,
         cpu: Duration::ZERO,
-        kernel_thread: pid == 0,
+        is_part_of_system: pid == 0,
     }))
 }
 
+/// Reads the record of a process's serials. `None` also if their values are impossible.
 pub fn unique_info(kernel: &dyn Kernel, pid: Pid) -> Option<UniqueInfo> {
     let question = Question::Process { pid, flavor: PROC_PIDUNIQIDENTIFIERINFO, argument: WITH_ZOMBIES };
-    // They count up from the kernel's own 0, so a true parent has the lower one.
+    // Serials count up from the kernel's own 0, so a true parent has the lower one.
     kernel.record::<UniqueInfo>(question).ok().filter(|info| info.parent < info.own)
 }
 
-/// An exec under a debugger makes the debugger the recorded parent, and that stays after it has let go.
+/// Returns a process's serials, with launchd as the parent if launchd was the first one.
+///
+/// An exec under a debugger makes the debugger the recorded parent, and that stays after the debugger has detached.
 pub fn serials(info: &UniqueInfo, launchd: &UniqueInfo) -> Serials {
-    let is_launchds = info.first_parents_version != 0 && info.first_parents_version == launchd.version;
+    let was_started_by_launchd =
+        info.first_parents_version != 0 && info.first_parents_version == launchd.version;
     Serials {
         own: info.own,
-        parent: if is_launchds { launchd.own } else { info.parent },
+        parent: if was_started_by_launchd { launchd.own } else { info.parent },
         version: info.version,
     }
 }
 
-/// The first of its groups is the effective one.
+/// Implements `System::credentials`.
 pub fn credentials(kernel: &dyn Kernel, pid: Pid) -> Option<Credentials> {
     let rights: Rights = kernel.record(Question::Sysctl(&[CTL_KERN, KERN_PROC, KERN_PROC_PID, pid])).ok()?;
     let groups = rights.groups.chunks(u32::SIZE).take(rights.group_count.into());
     let groups: Vec<u32> = groups.map(u32::decode).collect::<Option<_>>()?;
     let uid = [rights.real_uid, rights.saved_uid, rights.effective_uid].into_iter().all_equal_value().ok()?;
+    // The first of the groups is the effective one.
     let gid = [rights.real_gid, rights.saved_gid, *groups.first()?].into_iter().all_equal_value().ok()?;
-    (rights.flags & P_SUGID == 0).then_some(Credentials { uid, gid, groups })
+    if rights.flags & P_SUGID != 0 {
+        return None;
+    }
+    Some(Credentials { uid, gid, groups })
 }
 
 fn identity(pid: Pid, seconds: u64, micros: u64) -> ProcessId {
     ProcessId { pid, start_ticks: seconds.saturating_mul(MICROS_PER_SECOND).saturating_add(micros) }
 }
 
-impl From<BsdInfo> for Vitals {
+impl From<BsdInfo> for Summary {
     fn from(info: BsdInfo) -> Self {
         Self {
             id: identity(info.pid, info.start_seconds, info.start_micros),
@@ -127,7 +144,7 @@ impl From<BsdInfo> for Vitals {
     }
 }
 
-impl From<KinfoProc> for Vitals {
+impl From<KinfoProc> for Summary {
     fn from(info: KinfoProc) -> Self {
         Self {
             id: identity(info.pid, info.start_seconds, info.start_micros.into()),

@@ -1,16 +1,18 @@
-//! Declares a C struct by the few fields that are read from it, each with its place.
+//! Declares a C struct by the few fields that are read from it, each with its offset.
 //!
-//! One declaration gives the decoder, the model's encoder, and the assertions against the headers.
+//! One declaration gives the decoder, an encoder for the tests' model of macOS, and the assertions against the
+//! C headers. `layout` has the declarations.
 
 /// A struct as the kernel copies it out.
 pub trait Record: Sized {
     const SIZE: usize;
-    /// `None` unless `bytes` is exactly one.
+    /// Decodes one record. `None` unless `bytes` has exactly its size.
     fn decode(bytes: &[u8]) -> Option<Self>;
     #[cfg(test)]
     fn encode(&self) -> Vec<u8>;
 }
 
+/// Implements `Record` for integers, in the machine's byte order.
 macro_rules! numbers {
     ($($number:ty),*) => {$(
         impl Record for $number {
@@ -43,8 +45,10 @@ pub fn until_nul(field: &[u8]) -> &[u8] {
     field.split(|&byte| byte == 0).next().unwrap_or_default()
 }
 
-/// `Name = c_struct[size] { field: type = c_field @ offset }`. With `in libc`, a build for macOS
-/// also compares it with that crate's declaration.
+/// Declares records, each as `Name = c_struct[size] { field: type = c_field @ offset }`.
+///
+/// `@declare` makes the struct and its `Record` impl. `@compare` checks a record that is marked `in libc` against
+/// that crate's declaration, in a build for macOS. `@conditions` writes the layout as C expressions, for a test.
 macro_rules! records {
     ($($name:ident = $c:ident[$size:literal] $(in $krate:ident)? { $($fields:tt)* })*) => {
         $(records!(@declare $name $size { $($fields)* });)*
@@ -92,7 +96,7 @@ macro_rules! records {
     };
 }
 
-/// Each has the name that it has in the headers.
+/// Declares constants under the names that they have in the headers, and writes them as C expressions for a test.
 macro_rules! constants {
     ($($name:ident: $kind:ty = $value:expr;)*) => {
         $(pub const $name: $kind = $value;)*

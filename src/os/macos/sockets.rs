@@ -1,7 +1,10 @@
-//! Tells what each socket is: a stream, a listener with its clients, or a TCP connection.
+//! Classifies each socket as a stream, a listener with its socket clients, or a TCP connection.
 //!
-//! There is no table of all sockets to ask, so a listener's clients are found among the sockets that
-//! were asked about: those of the trees.
+//! No table of all sockets is read, so a listener's socket clients are found among the sockets that the caller passes
+//! in, which are those of the servers' trees.
+//!
+//! A listener's socket clients are the far endpoints of its connections. They show whether anyone uses a process that
+//! listens. A `None` client is a connection whose peer is unknown, as when it is remote or not yet accepted.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
@@ -18,11 +21,13 @@ use super::layout::{
 use super::record::{Record, until_nul};
 use crate::model::{Address, Handle, Pid, Socket};
 
-struct Endpoint {
+/// One socket as the kernel describes it.
+struct RawSocket {
     info: SocketInfo,
     protocol: Protocol,
 }
 
+/// The part of a socket's record that depends on its protocol.
 enum Protocol {
     Unix { peer: Option<Handle>, path: Option<BString>, peers_path: Option<BString> },
     Tcp { local: SocketAddr, remote: SocketAddr, state: i32 },
@@ -30,22 +35,26 @@ enum Protocol {
     Other,
 }
 
+/// Implements `System::sockets`.
 pub fn describe(kernel: &dyn Kernel, holders: &HashMap<Handle, (Pid, i32)>) -> HashMap<Handle, Socket> {
-    let (mut described, mut endpoints) = (HashMap::new(), Vec::new());
+    let mut described = HashMap::new();
+    let mut raw_sockets = Vec::new();
     for (&handle, &(pid, number)) in holders {
         // The process may have put another socket on that number since its table was read.
-        match Endpoint::read(kernel, pid, number).filter(|endpoint| endpoint.info.handle == handle) {
-            Some(endpoint) => endpoints.push(endpoint),
+        match RawSocket::read(kernel, pid, number).filter(|raw| raw.info.handle == handle) {
+            Some(raw) => raw_sockets.push(raw),
             None => _ = described.insert(handle, Socket::Unreadable),
         }
     }
-    for endpoint in &endpoints {
-        described.extend(endpoint.describe(&endpoints).map(|socket| (endpoint.info.handle, socket)));
+    for raw in &raw_sockets {
+        if let Some(socket) = raw.describe(&raw_sockets) {
+            described.insert(raw.info.handle, socket);
+        }
     }
     described
 }
 
-impl Endpoint {
+impl RawSocket {
     fn read(kernel: &dyn Kernel, pid: Pid, number: i32) -> Option<Self> {
         let question = Question::Descriptor { pid, number, flavor: PROC_PIDFDSOCKETINFO };
         let bytes = kernel.bytes(question, SocketInfo::SIZE).ok()?;
@@ -58,80 +67,101 @@ impl Endpoint {
         Some(Self { info, protocol })
     }
 
-    /// `None` for one that is neither a wire nor a way to be reached.
+    /// Describes this socket, given `all` that were read. `None` if it cannot be a wire and takes no clients.
     fn describe(&self, all: &[Self]) -> Option<Socket> {
         let is_listening = self.info.options & SO_ACCEPTCONN != 0;
         match &self.protocol {
-            Protocol::Unix { path, .. } if is_listening => {
-                Some(self.listener(Address::Path(path.clone().unwrap_or_default()), unix_clients(path, all)))
+            Protocol::Unix { peer, path, peers_path } => {
+                if is_listening {
+                    let address = Address::Path(path.clone().unwrap_or_default());
+                    return Some(self.listener(address, unix_clients(path, all)));
+                }
+                if self.is_stream() {
+                    return Some(self.stream(*peer, peers_path));
+                }
+                if path.is_some() && peer.is_none() { Some(Socket::BoundDatagram) } else { None }
             }
-            Protocol::Unix { peer, peers_path, .. } if self.is_stream() => {
-                Some(self.stream(*peer, peers_path))
+            Protocol::Tcp { local, remote, state } => {
+                if is_listening || *state == TSI_S_LISTEN {
+                    return Some(self.listener(Address::Port(local.port()), tcp_clients(local.port(), all)));
+                }
+                Some(Socket::Tcp { remote_port: remote.port() })
             }
-            Protocol::Unix { path, peer, .. } => {
-                (path.is_some() && peer.is_none()).then_some(Socket::Mailbox)
-            }
-            Protocol::Tcp { local, state, .. } if is_listening || *state == TSI_S_LISTEN => {
-                Some(self.listener(Address::Port(local.port()), tcp_clients(local.port(), all)))
-            }
-            Protocol::Tcp { remote, .. } => Some(Socket::Tcp { remote_port: remote.port() }),
             Protocol::Datagram { local, remote } => {
-                (local.port() != 0 && remote.port() == 0).then_some(Socket::Mailbox)
+                if local.port() != 0 && remote.port() == 0 {
+                    Some(Socket::BoundDatagram)
+                } else {
+                    None
+                }
             }
-            Protocol::Other => (is_listening || self.info.family == AF_UNIX).then_some(Socket::Unreadable),
+            Protocol::Other => {
+                if is_listening || self.info.family == AF_UNIX {
+                    Some(Socket::Unreadable)
+                } else {
+                    None
+                }
+            }
         }
     }
 
-    /// A datagram socket is not told when its peer closes.
+    /// Whether this is a stream that is or was connected. A datagram socket is not told when its peer closes.
     fn is_stream(&self) -> bool {
-        self.info.style == SOCK_STREAM && self.has(SOI_S_ISCONNECTED | SOI_S_ISDISCONNECTED)
+        self.info.style == SOCK_STREAM && self.has_state(SOI_S_ISCONNECTED | SOI_S_ISDISCONNECTED)
     }
 
+    /// Describes a Unix stream, as `Opaque` if its peer and its state disagree.
+    ///
     /// A half-closed socket keeps its peer. The peer's last close clears it, and shuts both directions.
-    fn stream(&self, peer: Option<Handle>, dialled: &Option<BString>) -> Socket {
-        let (can_receive, can_send) = (!self.has(SOI_S_CANTRCVMORE), !self.has(SOI_S_CANTSENDMORE));
+    fn stream(&self, peer: Option<Handle>, listener_name: &Option<BString>) -> Socket {
+        let can_receive = !self.has_state(SOI_S_CANTRCVMORE);
+        let can_send = !self.has_state(SOI_S_CANTSENDMORE);
         let is_consistent = match peer {
-            Some(_) => !self.has(SOI_S_ISDISCONNECTED),
-            None => self.has(SOI_S_ISDISCONNECTED) && !can_receive && !can_send,
+            Some(_) => !self.has_state(SOI_S_ISDISCONNECTED),
+            None => self.has_state(SOI_S_ISDISCONNECTED) && !can_receive && !can_send,
         };
         if is_consistent {
-            Socket::Stream { peer, can_receive, can_send, dialled: dialled.clone() }
+            Socket::Stream { peer, can_receive, can_send, listener_name: listener_name.clone() }
         } else {
             Socket::Opaque
         }
     }
 
     fn listener(&self, address: Address, mut clients: Vec<Option<Handle>>) -> Socket {
-        clients.extend((self.info.queued > 0).then_some(None));
-        Socket::Listener { address, clients }
+        if self.info.queued > 0 {
+            clients.push(None);
+        }
+        Socket::Listener { address, clients, has_recent_client: false }
     }
 
-    fn has(&self, any_of: u16) -> bool {
+    fn has_state(&self, any_of: u16) -> bool {
         self.info.state & any_of != 0
     }
 }
 
-/// An accepted socket carries its listener's path.
-fn unix_clients(listener: &Option<BString>, all: &[Endpoint]) -> Vec<Option<Handle>> {
-    let client = |endpoint: &Endpoint| match &endpoint.protocol {
+/// Returns the socket clients of the Unix listener with this path. An accepted socket carries its listener's path.
+fn unix_clients(listener: &Option<BString>, all: &[RawSocket]) -> Vec<Option<Handle>> {
+    let client = |raw: &RawSocket| match &raw.protocol {
         Protocol::Unix { path, peer: Some(peer), .. } if path == listener => Some(Some(*peer)),
         _ => None,
     };
     all.iter().filter_map(client).collect()
 }
 
-fn tcp_clients(port: u16, all: &[Endpoint]) -> Vec<Option<Handle>> {
-    let (mut by_ends, mut accepted) = (HashMap::new(), Vec::new());
-    for endpoint in all {
-        let Protocol::Tcp { local, remote, state } = endpoint.protocol else { continue };
-        by_ends.insert((local, remote), endpoint.info.handle);
-        // A client that has only finished sending still waits for its answer.
+/// Returns the socket client of each connection that was accepted on the port, or `None` for one that is not among
+/// `all`.
+fn tcp_clients(port: u16, all: &[RawSocket]) -> Vec<Option<Handle>> {
+    let mut by_addresses = HashMap::new();
+    let mut accepted = Vec::new();
+    for raw in all {
+        let Protocol::Tcp { local, remote, state } = raw.protocol else { continue };
+        by_addresses.insert((local, remote), raw.info.handle);
+        // A socket client that has only finished sending still waits for its answer.
         if local.port() == port && matches!(state, TSI_S_SYN_RECEIVED | TSI_S_ESTABLISHED | TSI_S__CLOSE_WAIT)
         {
             accepted.push((remote, local));
         }
     }
-    accepted.iter().map(|reversed| by_ends.get(reversed).copied()).collect()
+    accepted.iter().map(|reversed| by_addresses.get(reversed).copied()).collect()
 }
 
 impl Protocol {
@@ -142,16 +172,17 @@ impl Protocol {
     }
 
     fn internet(info: &InternetInfo, kind: i32) -> Self {
-        let end = |address: [u8; 16], port: u32| {
-            let address = match address {
-                [.., a, b, c, d] if info.versions & INI_IPV4 != 0 => IpAddr::from([a, b, c, d]),
-                _ => Ipv6Addr::from(address).to_canonical(),
-            };
+        let socket_address = |address: [u8; 16], port: u32| {
+            // An IPv4 address is in the last four bytes.
+            let [.., a, b, c, d] = address;
+            let is_ipv4 = info.versions & INI_IPV4 != 0;
+            let address =
+                if is_ipv4 { IpAddr::from([a, b, c, d]) } else { Ipv6Addr::from(address).to_canonical() };
             // An `int` that holds a port in network order.
             SocketAddr::new(address, u16::from_be(port as u16))
         };
-        let (local, remote) =
-            (end(info.local_address, info.local_port), end(info.remote_address, info.remote_port));
+        let local = socket_address(info.local_address, info.local_port);
+        let remote = socket_address(info.remote_address, info.remote_port);
         if kind == SOCKINFO_TCP {
             Self::Tcp { local, remote, state: info.state }
         } else {

@@ -2,6 +2,8 @@
 //!
 //! The window server is reached through Mach ports, which no descriptor shows. Either of two other
 //! signs is enough: the process runs from an app's bundle, or it has AppKit's thread for events.
+//!
+//! A descendant with a window may be in a person's use, so it is pruned from its server's tree.
 
 use std::path::Path;
 
@@ -13,9 +15,10 @@ use super::layout::{PROC_PIDLISTTHREADS, PROC_PIDTHREADINFO, ThreadInfo};
 use super::record::until_nul;
 use crate::model::{Pid, WindowSign, text};
 
-/// Tk, Qt, Java and Electron have it too, with a bundle or without.
+/// The name of AppKit's thread for events. Tk, Qt, Java and Electron have it too, with a bundle or without.
 const EVENT_THREAD: &[u8] = b"com.apple.NSEventThread";
 
+/// Returns whether the process shows either sign of a window.
 pub fn sign(kernel: &dyn Kernel, pid: Pid, executable: &Path) -> WindowSign {
     if is_an_app(executable) {
         return WindowSign::Present;
@@ -27,7 +30,8 @@ pub fn sign(kernel: &dyn Kernel, pid: Pid, executable: &Path) -> WindowSign {
     }
 }
 
-/// A framework build of Python runs every script from a bundle, in case it wants a window.
+/// Whether the executable is an app bundle's. Python's bundle does not count: a framework build runs every script
+/// from it, in case the script wants a window.
 fn is_an_app(executable: &Path) -> bool {
     let folder = executable.parent().map(text::as_word).unwrap_or_default();
     folder.strip_suffix(b".app/Contents/MacOS").is_some_and(|bundle| !bundle.ends_with_str("/Python"))
@@ -38,7 +42,7 @@ fn thread_names(kernel: &dyn Kernel, pid: Pid) -> Result<Vec<Vec<u8>>, Errno> {
     for thread in kernel.list(Question::Process { pid, flavor: PROC_PIDLISTTHREADS, argument: 0 })? {
         match kernel.record(Question::Process { pid, flavor: PROC_PIDTHREADINFO, argument: thread }) {
             Ok(ThreadInfo { name }) => names.push(until_nul(&name).to_vec()),
-            // It has exited since the list was made.
+            // The thread has exited since the list was made.
             Err(Errno::ESRCH) => {}
             Err(errno) => return Err(errno),
         }

@@ -1,4 +1,4 @@
-//! What every document starts and ends with, and how it becomes text.
+//! The fields that every JSON document has, and the functions that turn a document into text.
 
 use std::sync::Arc;
 
@@ -10,8 +10,10 @@ use crate::report::rows::Footprint;
 use crate::report::style::{Redacted, is_unsafe};
 use crate::verdict::{Server, State};
 
+/// The version of every document's format.
 pub const VERSION: u64 = 1;
 
+// The three fields that every document starts with. A doc comment here would describe each whole schema.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Head<S = ServerJson, T = Totals> {
@@ -21,6 +23,7 @@ pub struct Head<S = ServerJson, T = Totals> {
     totals: T,
 }
 
+/// The number of servers, in all and in each state, and their living processes and memory.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Totals {
@@ -35,12 +38,13 @@ pub struct Totals {
     service: usize,
 }
 
+// A document followed by the warnings of its run.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Warned<D> {
     #[serde(flatten)]
     pub document: D,
-    /// As on stderr. Absent from saved files.
+    /// The warnings that were also printed on stderr. Absent from saved files.
     #[cfg_attr(test, schemars(default, skip_serializing_if = "Vec::is_empty"))]
     pub warnings: Vec<Redacted>,
 }
@@ -70,20 +74,24 @@ impl Totals {
 }
 
 impl Json<'_> {
+    /// Returns the common fields of a document about these servers.
     pub(super) fn head(&self, servers: &[&Arc<Server>]) -> Head {
         Head::new(servers.iter().map(|server| self.server(server)).collect(), Totals::of(servers))
     }
 }
 
+/// Returns the document as indented text.
 pub fn pretty(document: &impl Serialize) -> Result<String> {
     Ok(for_any_terminal(&serde_json::to_string_pretty(document)?))
 }
 
+/// Returns the document as one line.
 pub fn line(document: &impl Serialize) -> Result<String> {
     Ok(for_any_terminal(&serde_json::to_string(document)?))
 }
 
-/// JSON itself escapes only the ASCII controls. The characters handled here occur only inside strings.
+/// Escapes the characters that a terminal would obey and serde_json leaves alone, and appends a line break. They occur
+/// only within strings, where `\uXXXX` is valid.
 fn for_any_terminal(json: &str) -> String {
     let mut safe = String::with_capacity(json.len() + 1);
     for character in json.chars() {

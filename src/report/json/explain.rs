@@ -1,4 +1,4 @@
-//! `classify`.
+//! The JSON of `classify`. `snapshot` and `run` use its explanations too.
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -10,6 +10,7 @@ use crate::report::explain::Explanation;
 use crate::report::style::Redacted;
 use crate::verdict::{Role, State};
 
+/// The explained processes, and the servers that they belong to.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ClassifyJson {
@@ -18,6 +19,7 @@ pub struct ClassifyJson {
     processes: Vec<ExplanationJson>,
 }
 
+/// The role of a process or a command line, and what a plain sweep would do to it.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ExplanationJson {
@@ -26,11 +28,12 @@ pub struct ExplanationJson {
     role: Role,
     name: Redacted,
     state: Option<State>,
-    /// Null unless it is a server, a launcher or a leftover helper.
+    /// The confidence that it is a server. Null unless it is a server, a launcher or a leftover helper.
     confidence: Option<Confidence>,
     evidence: Vec<Redacted>,
     /// Whether a plain sweep would end it.
     swept: bool,
+    /// The reason why a plain sweep would end or spare it. For people.
     why: Redacted,
 }
 
@@ -40,14 +43,14 @@ pub struct ExplanationJson {
 enum Explained {
     Running(ProcessJson),
     /// A command line that is not running.
-    Imagined {
+    NotRunning {
         pid: (),
         command: Vec<Redacted>,
     },
 }
 
 impl Json<'_> {
-    /// With the servers that the processes belong to.
+    /// Returns the document for these explanations.
     pub fn classify(&self, explanations: &[Explanation]) -> ClassifyJson {
         let owners = explanations.iter().filter_map(|explanation| explanation.server.as_ref());
         let head = self.head(&owners.unique_by(|server| server.id()).collect_vec());
@@ -58,11 +61,12 @@ impl Json<'_> {
     }
 
     pub(super) fn explanation(&self, explanation: &Explanation) -> ExplanationJson {
-        let (style, process) = (self.style, &explanation.process);
+        let style = self.style;
+        let process = &explanation.process;
         ExplanationJson {
-            explained: match explanation.fate {
+            explained: match explanation.process_decision {
                 Some(_) => Explained::Running(self.process(process)),
-                None => Explained::Imagined { pid: (), command: style.argv(&process.program.argv) },
+                None => Explained::NotRunning { pid: (), command: style.argv(&process.program.argv) },
             },
             role: explanation.role,
             name: style.redact(&explanation.name),

@@ -1,4 +1,4 @@
-//! `list` and `tree`.
+//! The JSON of `list` and `tree`.
 
 use std::sync::Arc;
 
@@ -9,11 +9,12 @@ use super::document::{Head, Totals};
 use super::parts::{Json, ServerJson};
 use crate::model::Pid;
 use crate::os::Backend;
-use crate::plan::{PILE_ABOVE, Plan, piles};
-use crate::report::rows::{Footprint, Listing, Sort};
+use crate::plan::{DEFAULT_MAX_COPIES, Plan, duplicate_groups};
+use crate::report::rows::{Copies, Footprint, Listing, Sort};
 use crate::report::style::Redacted;
 use crate::verdict::Server;
 
+/// The selected servers and their hosts.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ListJson {
@@ -21,9 +22,9 @@ pub struct ListJson {
     head: Head<ServerJson, ListTotals>,
     hosts: Vec<HostJson>,
     /// Three or more copies of one server that one live host holds in one directory.
-    piles: Vec<PileJson>,
+    piles: Vec<DuplicateGroupJson>,
     backend: Backend,
-    /// Why a selection found nothing, and what could not be inspected. For people.
+    /// Sentences on why a selection found nothing, and what could not be inspected. For people.
     notes: Vec<Redacted>,
 }
 
@@ -32,12 +33,13 @@ pub struct ListJson {
 struct ListTotals {
     #[serde(flatten)]
     common: Totals,
-    /// What a plain sweep would free.
+    /// The memory that a plain sweep would free.
     reclaimable_bytes: u64,
-    /// Other users' servers that were left out.
+    /// The number of other users' servers that were left out.
     uninspected: usize,
 }
 
+/// A live host, with the totals of its selected servers.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct HostJson {
@@ -46,11 +48,18 @@ struct HostJson {
     servers: usize,
     processes: usize,
     memory_bytes: u64,
+    /// The memory of the host's process itself, which `memory_bytes` leaves out.
+    host_memory_bytes: u64,
+    /// The time for which the host's terminal has had no input. Null if it has none, or that cannot be read.
+    terminal_idle_seconds: Option<u64>,
+    /// Whether the host serves several sessions, as a daemon or an editor does.
+    serves_several_sessions: bool,
 }
 
+/// The copies of one server that one live host holds in one directory.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-struct PileJson {
+struct DuplicateGroupJson {
     name: Redacted,
     host_pid: Pid,
     copies: usize,
@@ -58,7 +67,7 @@ struct PileJson {
 }
 
 impl Json<'_> {
-    /// `plan` is that of a plain sweep.
+    /// Returns the document. `plan` is the plan of a plain sweep.
     pub fn list(
         &self,
         listing: &Listing<'_>,
@@ -68,7 +77,7 @@ impl Json<'_> {
         backend: Backend,
         notes: Vec<Redacted>,
     ) -> ListJson {
-        let servers = listing.rows(Some(sort), true).concat();
+        let servers = listing.rows(Some(sort), Copies::Unfolded).concat();
         let reclaimable_bytes = Footprint::of(plan.targets()).memory;
         let totals = ListTotals { common: Totals::of(&servers), reclaimable_bytes, uninspected };
         ListJson {
@@ -79,25 +88,40 @@ impl Json<'_> {
                 .filter_map(|hosted| self.host(hosted, listing))
                 .sorted_by_key(|host| host.pid)
                 .collect(),
-            piles: piles(listing.servers, PILE_ABOVE).iter().filter_map(|pile| self.pile(pile)).collect(),
+            piles: duplicate_groups(listing.servers, DEFAULT_MAX_COPIES)
+                .iter()
+                .filter_map(|group| self.duplicate_group(group))
+                .collect(),
             backend,
             notes,
         }
     }
 
+    /// Returns the host of these servers, or `None` if they have none.
     fn host(&self, hosted: &[&Arc<Server>], listing: &Listing<'_>) -> Option<HostJson> {
-        let (host, Footprint { processes, memory }) =
-            (hosted.first()?.host.as_ref()?, listing.footprint(hosted));
-        let (name, pid) = (self.style.redact(&host.name), host.process.pid());
-        Some(HostJson { name, pid, servers: hosted.len(), processes, memory_bytes: memory })
+        let host = hosted.first()?.host.as_ref()?;
+        let Footprint { processes, memory } = listing.footprint(hosted);
+        let name = self.style.redact(&host.name);
+        let pid = host.process.pid();
+        Some(HostJson {
+            name,
+            pid,
+            servers: hosted.len(),
+            processes,
+            memory_bytes: memory,
+            host_memory_bytes: host.process.status.memory_bytes,
+            terminal_idle_seconds: listing.host_input(pid).terminal_idle.map(|idle| idle.as_secs()),
+            serves_several_sessions: host.is_shared,
+        })
     }
 
-    fn pile(&self, pile: &[&Arc<Server>]) -> Option<PileJson> {
-        let (first, pids) = (pile.first()?, pile.iter().map(|server| server.pid()).collect());
-        Some(PileJson {
+    fn duplicate_group(&self, group: &[&Arc<Server>]) -> Option<DuplicateGroupJson> {
+        let first = group.first()?;
+        let pids = group.iter().map(|server| server.pid()).collect();
+        Some(DuplicateGroupJson {
             name: self.style.redact(first.name()),
             host_pid: first.host_pid()?,
-            copies: pile.len(),
+            copies: group.len(),
             pids,
         })
     }

@@ -3,12 +3,15 @@
 //! docs/schemas is generated from these structs, so a doc comment on a field is its public description.
 
 pub mod configs;
+pub mod doctor;
 mod document;
 pub mod event;
 pub mod explain;
 pub mod list;
 mod parts;
-#[cfg(test)]
+#[cfg(native_backend)]
+mod run;
+#[cfg(all(test, native_backend))]
 mod schemas;
 pub mod setup;
 pub mod snapshot;

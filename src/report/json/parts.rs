@@ -1,4 +1,4 @@
-//! Servers and processes, as every document shows them.
+//! The JSON of servers and processes, which every document shares.
 
 use std::sync::Arc;
 
@@ -10,21 +10,22 @@ use crate::plan::SpareReason;
 use crate::report::rows::Footprint;
 use crate::report::style::{Redacted, Style};
 use crate::report::{evidence, words};
-use crate::verdict::{Apart, Offshoot, Role, Server, State, Verdicts};
+use crate::verdict::{PruneReason, PrunedSubtree, Role, Server, State, Verdicts};
 
-/// Makes the structs from one set of verdicts.
+/// Builds the JSON documents for one scan's verdicts. Each command's methods are in that command's file.
 pub struct Json<'a> {
     pub style: &'a Style,
     pub verdicts: &'a Verdicts,
 }
 
+/// A running process.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ProcessJson {
     pid: Pid,
     ppid: Pid,
     pgid: Pid,
-    /// With the PID, it names one process within one boot.
+    /// The start time in clock ticks. With the PID, it names one process within one boot.
     start_ticks: u64,
     /// Anonymous memory plus swap. Resident size on the portable back end.
     memory_bytes: u64,
@@ -32,6 +33,7 @@ pub struct ProcessJson {
     command: Vec<Redacted>,
 }
 
+/// A process and its role.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct MemberJson {
@@ -40,6 +42,7 @@ pub struct MemberJson {
     role: Role,
 }
 
+/// A descendant of a server that a sweep leaves running.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PrunedJson {
@@ -50,6 +53,7 @@ pub struct PrunedJson {
     kind: PrunedKind,
 }
 
+/// The reason why a descendant is left running.
 #[derive(Clone, Copy, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -58,19 +62,21 @@ enum PrunedKind {
     MayBeProtected,
     HoldsCaller,
     #[serde(untagged)]
-    Apart(Apart),
+    Pruned(PruneReason),
 }
 
+/// A Docker or Podman container.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ContainerJson {
     engine: EngineKind,
-    /// All 64 digits.
+    /// The container's ID, with all 64 digits.
     id: ContainerId,
     name: Redacted,
     image: Redacted,
 }
 
+/// An MCP server with its launchers and descendants.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ServerJson {
@@ -82,9 +88,9 @@ pub struct ServerJson {
     pid: Pid,
     /// The process that speaks MCP.
     server_pid: Pid,
-    /// Why it is in that state. For people; the wording may change.
+    /// The reason for the state. For people; the wording may change.
     reason: Redacted,
-    /// Why it counts as a server. For people.
+    /// The reasons why it counts as a server. For people.
     evidence: Vec<Redacted>,
     configured_names: Vec<Redacted>,
     package: Option<Redacted>,
@@ -93,23 +99,24 @@ pub struct ServerJson {
     host_pid: Option<Pid>,
     /// The hosts whose configs declare it.
     declared_by: Vec<Redacted>,
-    /// More than one means that it could be any of them.
+    /// The server's profile or `wrap --scope`. With more than one, it could belong to any of them.
     scopes: Vec<Redacted>,
     uid: Uid,
     cwd: Option<Redacted>,
     ports: Vec<u16>,
+    /// Whether a protect rule matches the server.
     protected: bool,
-    /// A browser or language server whose server is gone.
+    /// Whether this is a browser or language server whose MCP server is gone.
     leftover_helper: bool,
-    /// The one that it runs in. Null for a client that nothing ties to its container.
+    /// The container that the server runs in. Null for a container client that nothing ties to its container.
     container: Option<ContainerJson>,
     memory_bytes: u64,
     cpu_seconds: f64,
     age_seconds: f64,
-    /// That of its topmost process.
+    /// The command line of the topmost process.
     command: Vec<Redacted>,
     processes: Vec<MemberJson>,
-    /// Below it, and left running by a sweep.
+    /// The descendants that a sweep leaves running.
     pub pruned: Vec<PrunedJson>,
 }
 
@@ -118,7 +125,7 @@ impl Json<'_> {
         ProcessJson {
             pid: process.pid(),
             ppid: process.stat.parent,
-            pgid: process.stat.group,
+            pgid: process.stat.group.unwrap_or(0),
             start_ticks: process.id().start_ticks,
             memory_bytes: process.status.memory_bytes,
             command: self.style.argv(&process.program.argv),
@@ -126,7 +133,8 @@ impl Json<'_> {
     }
 
     pub(super) fn container(&self, container: &Container) -> ContainerJson {
-        let (name, image) = (self.style.redact(&container.name), self.style.redact(&container.image));
+        let name = self.style.redact(&container.name);
+        let image = self.style.redact(&container.image);
         ContainerJson { engine: container.engine.kind, id: container.id.clone(), name, image }
     }
 
@@ -134,23 +142,25 @@ impl Json<'_> {
         MemberJson { process: self.process(process), role }
     }
 
-    pub(super) fn pruned<Why>(&self, offshoot: &Offshoot<Why>, why: SpareReason) -> Vec<PrunedJson> {
+    /// Returns an item for each process of a spared subtree, all with the same reason.
+    pub(super) fn pruned<Why>(&self, subtree: &PrunedSubtree<Why>, why: SpareReason) -> Vec<PrunedJson> {
         let kind = match why {
-            SpareReason::Apart(apart) => PrunedKind::Apart(apart),
+            SpareReason::Pruned(prune_reason) => PrunedKind::Pruned(prune_reason),
             SpareReason::Excluded => PrunedKind::Excluded,
             SpareReason::MayBeProtected => PrunedKind::MayBeProtected,
             SpareReason::HoldsCaller => PrunedKind::HoldsCaller,
-            _ => PrunedKind::Apart(Apart::Protected),
+            _ => PrunedKind::Pruned(PruneReason::Protected),
         };
         let reason = self.style.redact(&words::why_spared(why, None));
-        offshoot
+        subtree
             .all()
             .map(|process| PrunedJson { process: self.process(process), reason: reason.clone(), kind })
             .collect()
     }
 
     pub(super) fn server(&self, server: &Arc<Server>) -> ServerJson {
-        let (names, tree, style) = (&server.names, &server.tree, self.style);
+        let Server { names, tree, .. } = server.as_ref();
+        let style = self.style;
         ServerJson {
             name: style.redact(server.name()),
             state: server.state(),
@@ -158,7 +168,7 @@ impl Json<'_> {
             pid: server.pid(),
             server_pid: server.leaf.pid(),
             reason: style.redact(&words::reason(server)),
-            evidence: style.redact_all(evidence::of_server(server)),
+            evidence: style.redact_all(evidence::of_server(server, self.verdicts)),
             configured_names: style.redact_all(&names.configured),
             package: names.package.as_ref().map(|package| style.redact(package)),
             binary: style.redact(&names.binary),
@@ -166,7 +176,7 @@ impl Json<'_> {
             host_pid: server.host_pid(),
             declared_by: style.redact_all(server.declared_by()),
             scopes: style.redact_all(&names.scopes),
-            uid: server.user(),
+            uid: server.user().unwrap_or(Uid::MAX),
             cwd: server.top.program.cwd.as_ref().map(|cwd| style.path(cwd)),
             ports: server.ports(),
             protected: server.is_protected,
@@ -182,9 +192,9 @@ impl Json<'_> {
                 .map(|member| self.member(member, server.role_of(member.pid())))
                 .collect(),
             pruned: tree
-                .offshoots
+                .pruned
                 .iter()
-                .flat_map(|offshoot| self.pruned(offshoot, SpareReason::Apart(offshoot.why)))
+                .flat_map(|subtree| self.pruned(subtree, SpareReason::Pruned(subtree.why)))
                 .collect(),
         }
     }

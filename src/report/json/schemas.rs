@@ -1,16 +1,17 @@
-//! Generates docs/schemas, and holds the committed files to that.
+//! The test that docs/schemas matches the JSON structs. With MCPREAP_WRITE_SCHEMAS set, it writes those files first.
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 
 use super::configs::ConfigsJson;
+use super::doctor::DoctorJson;
 use super::document::Warned;
 use super::event::EventJson;
 use super::explain::ClassifyJson;
 use super::list::ListJson;
 use super::setup::SetupJson;
 use super::snapshot::SnapshotJson;
-use super::sweep::{RunJson, SweepJson};
+use super::{run::RunJson, sweep::SweepJson};
 
 fn schema<T: JsonSchema>(title: &str) -> Schema {
     let mut schema =
@@ -24,6 +25,7 @@ fn the_committed_schemas_are_current() {
     for (name, schema) in [
         ("classify", schema::<Warned<ClassifyJson>>("mcpreap classify --json")),
         ("configs", schema::<Warned<ConfigsJson>>("mcpreap configs --json")),
+        ("doctor", schema::<DoctorJson>("mcpreap doctor --json")),
         ("list", schema::<Warned<ListJson>>("mcpreap list --json and mcpreap tree --json")),
         ("run", schema::<RunJson>("mcpreap run --report")),
         ("setup", schema::<SetupJson>("mcpreap setup --json")),

@@ -1,4 +1,4 @@
-//! `snapshot`, and the file that it saves.
+//! The JSON of `snapshot`, which is also the format of the file that it saves.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use crate::model::Process;
 use crate::os::Backend;
 use crate::report::explain::Explanation;
 
+/// A record of every server, or of one process's children, at one moment.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SnapshotJson {
@@ -32,24 +33,26 @@ enum SnapshotContent {
     Machine(Head<LineageJson>),
 }
 
+/// A server and its ancestors.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct LineageJson {
     #[serde(flatten)]
     server: ServerJson,
-    /// Nearest first.
+    /// The processes above the server, nearest first.
     ancestors: Vec<MemberJson>,
 }
 
-// Its strings are mcpreap's own.
+// mcpreap writes these strings itself, so they need no redaction.
+/// The moment at which the snapshot was taken.
 #[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Taken {
     pub time: String,
     pub backend: Backend,
-    /// Names the boot and the PID namespace.
+    /// An identifier of the boot and the PID namespace.
     pub epoch: String,
-    /// A process with at least these start ticks started after the snapshot.
+    /// The moment in clock ticks. A process with at least these start ticks started after the snapshot.
     pub ticks: u64,
 }
 
@@ -62,7 +65,8 @@ impl Json<'_> {
     }
 
     pub fn snapshot(&self, taken: Taken) -> SnapshotJson {
-        let (verdicts, mut servers) = (self.verdicts, Vec::new());
+        let verdicts = self.verdicts;
+        let mut servers = Vec::new();
         for server in &verdicts.servers {
             let ancestors = verdicts
                 .snapshot

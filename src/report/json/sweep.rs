@@ -1,4 +1,4 @@
-//! `sweep`, and the report of `run`.
+//! The JSON of `sweep`. The report of `run` shares most of its fields.
 
 use std::sync::Arc;
 
@@ -6,55 +6,44 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::document::{Head, Totals};
-use super::explain::ExplanationJson;
 use super::parts::{ContainerJson, Json, ProcessJson, ServerJson};
 use crate::model::{Container, Outcome, Pid};
-use crate::plan::{Doomed, Spared};
-use crate::report::explain::Explanation;
+use crate::plan::{Spared, TargetTree};
 use crate::report::rows::Footprint;
 use crate::report::style::Redacted;
-use crate::report::sweep::Account;
+use crate::report::sweep::SweepReport;
 use crate::report::words;
-use crate::stop::Ending;
+use crate::stop::SweepResult;
 use crate::verdict::Server;
 
+/// The plan of a sweep, and what became of each target.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SweepJson {
     #[serde(flatten)]
-    account: AccountJson<SweepTotals>,
-    /// Why a selection found nothing, and what could not be inspected. For people.
+    report: SweepReportJson<SweepTotals>,
+    /// Sentences on why a selection found nothing, and what could not be inspected. For people.
     notes: Vec<Redacted>,
 }
 
+/// The fields that `sweep` and `run` share.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct RunJson {
-    #[serde(flatten)]
-    account: AccountJson<AccountTotals>,
-    /// Null if the command could not be ended.
-    command_status: Option<u8>,
-    /// Something had to be ended.
-    leaked: bool,
-    /// Still running.
-    leftovers: Vec<ExplanationJson>,
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-struct AccountJson<T> {
+pub(super) struct SweepReportJson<T> {
     #[serde(flatten)]
     head: Head<DecidedJson, T>,
-    /// Ended by run --all, and in no server's tree.
+    /// The processes that run --all ended, and that are in no server's tree.
     other_targets: Vec<TargetJson>,
-    /// Stopped through their engines. Their processes are among the targets, and get no signal.
+    /// The containers that are stopped through their engines. Their processes are among the targets, and get no
+    /// signal.
     containers: Vec<StopJson>,
     dry_run: bool,
-    /// Every target is dead, and a last look found nothing new.
+    /// Whether every target is dead, and a last scan found nothing new.
     complete: bool,
     interrupted: bool,
 }
 
+/// A server, and the decision about it.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct DecidedJson {
@@ -62,7 +51,7 @@ struct DecidedJson {
     server: ServerJson,
     action: Action,
     why: Redacted,
-    /// A group of its that also holds the caller or its host.
+    /// A process group of the server's that also holds the caller or the server's host.
     shared_group: Option<Pid>,
     targets: Vec<TargetJson>,
 }
@@ -75,35 +64,40 @@ enum Action {
     Spare,
 }
 
+/// A process that is to be ended.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct TargetJson {
     #[serde(flatten)]
     process: ProcessJson,
-    /// Null in a dry run.
+    /// The result of signalling the process. Null in a dry run.
     outcome: Option<Outcome>,
-    /// How to stop the container of a client that survived.
+    /// The way to stop the container of a container client that survived.
     advice: Option<Redacted>,
 }
 
+/// A container that is to be stopped.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct StopJson {
     #[serde(flatten)]
     container: ContainerJson,
-    /// Null in a dry run. Never "killed", since an engine does not tell.
+    /// The result of stopping the container. Null in a dry run. Never "killed", since an engine does not tell.
     outcome: Option<Outcome>,
-    /// Why it was not stopped. For people.
+    /// The reason why the container was not stopped. For people.
     complaint: Option<Redacted>,
 }
 
+/// The totals of the servers, the targets and each outcome.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-struct AccountTotals {
+pub(super) struct SweepReportTotals {
     #[serde(flatten)]
     common: Totals,
     targets: usize,
     target_memory_bytes: u64,
+    /// The memory of the targets that were terminated or killed. Zero in a dry run.
+    freed_memory_bytes: u64,
     terminated: usize,
     killed: usize,
     already_gone: usize,
@@ -115,54 +109,41 @@ struct AccountTotals {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SweepTotals {
     #[serde(flatten)]
-    account: AccountTotals,
-    /// Other users' servers that were left out.
+    report: SweepReportTotals,
+    /// The number of other users' servers that were left out.
     uninspected: usize,
 }
 
 impl Json<'_> {
-    pub fn sweep(&self, account: &Account<'_>, uninspected: usize, notes: Vec<Redacted>) -> SweepJson {
+    pub fn sweep(&self, report: &SweepReport<'_>, uninspected: usize, notes: Vec<Redacted>) -> SweepJson {
         SweepJson {
-            account: self.account(account, SweepTotals { account: totals(account), uninspected }),
+            report: self.common_fields(report, SweepTotals { report: totals(report), uninspected }),
             notes,
         }
     }
 
-    #[cfg_attr(not(native_backend), allow(dead_code, reason = "only a native back end has a use for it"))]
-    pub fn run(&self, account: &Account<'_>, command_status: Option<u8>, left: &[Explanation]) -> RunJson {
-        RunJson {
-            account: self.account(account, totals(account)),
-            command_status,
-            leaked: account.plan.targets().next().is_some(),
-            leftovers: left.iter().map(|leftover| self.explanation(leftover)).collect(),
-        }
-    }
-
-    fn account<T>(&self, account: &Account<'_>, totals: T) -> AccountJson<T> {
-        let (mut servers, mut other_targets) = (Vec::new(), Vec::new());
-        for doomed in &account.plan.doomed {
-            match &doomed.server {
-                Some(server) => servers.push(self.ended(server, doomed, account)),
-                None => other_targets.extend(self.targets(doomed, account)),
+    pub(super) fn common_fields<T>(&self, report: &SweepReport<'_>, totals: T) -> SweepReportJson<T> {
+        let mut servers = Vec::new();
+        let mut other_targets = Vec::new();
+        for tree in &report.plan.target_trees {
+            match &tree.server {
+                Some(server) => servers.push(self.ended(server, tree, report)),
+                None => other_targets.extend(self.targets(tree, report)),
             }
         }
-        servers.extend(account.plan.spared.iter().map(|spared| self.spared(spared)));
-        AccountJson {
+        servers.extend(report.plan.spared.iter().map(|spared| self.spared(spared)));
+        SweepReportJson {
             head: Head::new(servers, totals),
             other_targets,
-            containers: account
-                .plan
-                .containers()
-                .map(|target| self.stop(&target.container, account))
-                .collect(),
-            dry_run: account.ending.is_none(),
-            complete: account.ending.is_none_or(Ending::is_complete),
-            interrupted: account.ending.is_some_and(|ending| ending.interrupted),
+            containers: report.plan.containers().map(|target| self.stop(&target.container, report)).collect(),
+            dry_run: report.sweep_result.is_none(),
+            complete: report.sweep_result.is_none_or(SweepResult::is_complete),
+            interrupted: report.sweep_result.is_some_and(|result| result.interrupted),
         }
     }
 
-    fn stop(&self, container: &Container, account: &Account<'_>) -> StopJson {
-        let stopped = account.stopped(container);
+    fn stop(&self, container: &Container, report: &SweepReport<'_>) -> StopJson {
+        let stopped = report.stopped(container);
         StopJson {
             container: self.container(container),
             outcome: stopped.map(|stopped| stopped.outcome),
@@ -172,26 +153,30 @@ impl Json<'_> {
         }
     }
 
-    fn ended(&self, server: &Arc<Server>, doomed: &Doomed, account: &Account<'_>) -> DecidedJson {
-        let why = self.style.redact(&words::why_ended(doomed.reason, server));
+    /// Returns a server that the plan ends. Its `pruned` field lists every descendant that the plan spares, including
+    /// those that `--exclude` names.
+    fn ended(&self, server: &Arc<Server>, tree: &TargetTree, report: &SweepReport<'_>) -> DecidedJson {
+        let why = self.style.redact(&words::why_ended(tree.reason, server));
         let mut server = self.server(server);
-        server.pruned = doomed.kept.iter().flat_map(|kept| self.pruned(kept, kept.why)).collect();
-        let shared_group = doomed.shared_group.map(|(group, _)| group);
-        DecidedJson { server, action: Action::End, why, shared_group, targets: self.targets(doomed, account) }
+        server.pruned =
+            tree.spared_subtrees.iter().flat_map(|subtree| self.pruned(subtree, subtree.why)).collect();
+        let shared_group = tree.shared_group.map(|(group, _)| group);
+        DecidedJson { server, action: Action::End, why, shared_group, targets: self.targets(tree, report) }
     }
 
     fn spared(&self, spared: &Spared) -> DecidedJson {
-        let (server, why) = (self.server(&spared.server), self.style.redact(&words::spared(spared)));
+        let server = self.server(&spared.server);
+        let why = self.style.redact(&words::spared(spared));
         DecidedJson { server, action: Action::Spare, why, shared_group: None, targets: Vec::new() }
     }
 
-    fn targets(&self, doomed: &Doomed, account: &Account<'_>) -> Vec<TargetJson> {
+    fn targets(&self, tree: &TargetTree, report: &SweepReport<'_>) -> Vec<TargetJson> {
         let mut targets = Vec::new();
-        for target in doomed.processes() {
-            let advice = account.advice(target).map(|advice| self.style.redact(&advice));
+        for target in tree.processes() {
+            let advice = report.advice(target).map(|advice| self.style.redact(&advice));
             targets.push(TargetJson {
                 process: self.process(target),
-                outcome: account.outcome(target),
+                outcome: report.outcome(target),
                 advice,
             });
         }
@@ -199,19 +184,21 @@ impl Json<'_> {
     }
 }
 
-fn totals(account: &Account<'_>) -> AccountTotals {
-    let (plan, footprint) = (account.plan, Footprint::of(account.plan.targets()));
-    let servers = plan.doomed.iter().filter_map(|doomed| doomed.server.as_ref());
-    let with =
-        |outcome: Outcome| plan.targets().filter(|target| account.outcome(target) == Some(outcome)).count();
-    AccountTotals {
+pub(super) fn totals(report: &SweepReport<'_>) -> SweepReportTotals {
+    let plan = report.plan;
+    let footprint = Footprint::of(plan.targets());
+    let servers = plan.target_trees.iter().filter_map(|tree| tree.server.as_ref());
+    let count =
+        |outcome: Outcome| plan.targets().filter(|target| report.outcome(target) == Some(outcome)).count();
+    SweepReportTotals {
         common: Totals::of(&servers.chain(plan.spared.iter().map(|spared| &spared.server)).collect_vec()),
         targets: footprint.processes,
         target_memory_bytes: footprint.memory,
-        terminated: with(Outcome::Terminated),
-        killed: with(Outcome::Killed),
-        already_gone: with(Outcome::AlreadyGone),
-        denied: with(Outcome::Denied),
-        survived: with(Outcome::Survived),
+        freed_memory_bytes: report.sweep_result.map_or(0, |result| result.freed_memory(plan.targets())),
+        terminated: count(Outcome::Terminated),
+        killed: count(Outcome::Killed),
+        already_gone: count(Outcome::AlreadyGone),
+        denied: count(Outcome::Denied),
+        survived: count(Outcome::Survived),
     }
 }
