@@ -1,5 +1,7 @@
 """`run --check` around a real client."""
 
+import json
+
 import pytest
 
 from harness import MCPREAP
@@ -27,6 +29,17 @@ def test_client_that_abandons_a_server_with_a_timer_fails(stage, sdk, bystanders
     assert client.abandon() == 3
     assert living(client.tree) == []
     assert all(bystander.gets_answers() for bystander in bystanders)
+
+
+def test_report_names_the_client_and_the_test_behind_a_leak(stage, sdk):
+    stage.environment["PYTEST_CURRENT_TEST"] = "test_notes.py::test_search (call)"
+    client = stage.connect(sdk, EVERYTHING, below=[MCPREAP, "run", "--check", "--report=leaks.json", "--"])
+    start_timer(client)
+
+    assert client.abandon() == 3
+    [origin] = json.loads((stage.folder / "leaks.json").read_text())["origins"]
+    assert origin["started_by"]["pid"] == client.process.pid
+    assert origin["test"] == "test_notes.py::test_search (call)"
 
 
 def test_clean_typescript_close_that_leaves_node_behind_fails(stage):

@@ -5,11 +5,14 @@ const readline = require("node:readline");
 const { Client } = require("@modelcontextprotocol/sdk/client/index.js");
 const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio.js");
 
+// The SDK's own is a minute, which npx can need under Wine.
+const START_TIMEOUT_MS = 300_000;
+
 const reply = (fields) => console.log(JSON.stringify(fields));
 
 async function main([command, ...args]) {
   const client = new Client({ name: "typescript-client", version: "1.0.0" });
-  await client.connect(new StdioClientTransport({ command, args }));
+  await client.connect(new StdioClientTransport({ command, args }), { timeout: START_TIMEOUT_MS });
   const { tools } = await client.listTools();
   reply({ pid: process.pid, tools: tools.map((tool) => tool.name) });
 

@@ -1,10 +1,11 @@
 """Drives a program of clients/: a JSON order per line on its stdin, a JSON reply per line on its stdout."""
 
 import json
-import select
 import subprocess
 import sys
 from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
 from psutil import NoSuchProcess, Process
@@ -30,6 +31,15 @@ class Client:
         self.server = server
         self.tree: list[Process] = []
         """The server's processes, parents first."""
+        # Windows cannot wait for a pipe with a timeout.
+        self.lines: SimpleQueue[bytes] = SimpleQueue()
+        Thread(target=self.read_replies, daemon=True).start()
+
+    def read_replies(self) -> None:
+        with self.replies:
+            for line in self.replies:
+                self.lines.put(line)
+        self.lines.put(b"")
 
     def await_connection(self) -> None:
         hello = self.receive()
@@ -40,8 +50,10 @@ class Client:
         self.orders.write(json.dumps({"do": do, **fields}).encode() + b"\n")
 
     def receive(self) -> Any:
-        assert select.select([self.replies], [], [], PATIENCE_SECONDS)[0], "the client does not reply"
-        line = self.replies.readline()
+        try:
+            line = self.lines.get(timeout=PATIENCE_SECONDS)
+        except Empty:
+            raise AssertionError("the client does not reply") from None
         assert line, "the client has exited"
         return json.loads(line)
 
@@ -88,5 +100,4 @@ class Client:
                 process.kill()
         self.job.wait()
         self.orders.close()
-        self.replies.close()
         await_death(started)

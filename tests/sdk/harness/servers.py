@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from harness import MCPREAP, SUITE
 
@@ -14,8 +15,8 @@ class Server:
     arguments: dict[str, object]
     answer: str
 
-    def wrapped(self) -> "Server":
-        return replace(self, argv=[MCPREAP, "wrap", "--name", "foo", "--", *self.argv])
+    def wrapped(self, *options: str) -> "Server":
+        return replace(self, argv=[MCPREAP, "wrap", "--name", "foo", *options, "--", *self.argv])
 
 
 def npx(package: str) -> list[str]:
@@ -33,5 +34,11 @@ TIME = Server(
     "T21:00:00+09:00",
 )
 TOOLBOX = Server([sys.executable, str(SUITE / "servers/toolbox.py")], "echo", {"message": "hello"}, "hello")
+
+
+def saver(file: Path, on: str, seconds: float) -> Server:
+    argv = [sys.executable, str(SUITE / "servers/saver.py"), str(file), on, str(seconds)]
+    return replace(TOOLBOX, argv=argv)
+
 
 SERVERS = {"npx": EVERYTHING, "uvx": TIME, "script": TOOLBOX}

@@ -51,6 +51,21 @@ class Stage:
         done.check_returncode()
         return json.loads(done.stdout)
 
+    def text(self, *args: str) -> str:
+        """What mcpreap prints for a person, on stdout and stderr."""
+        done = subprocess.run(
+            [MCPREAP, *args],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=self.folder,
+            env=self.environment,
+            timeout=PATIENCE_SECONDS,
+            text=True,
+        )
+        print("$ mcpreap", *args, "\n", done.stdout)
+        return done.stdout
+
     def servers(self) -> dict[int, Any]:
         """What `list` shows, by the PID of each tree's top."""
         return {server["pid"]: server for server in self.mcpreap("list", *self.confinement)["servers"]}
