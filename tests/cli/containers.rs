@@ -249,3 +249,34 @@ fn run_stops_the_container_of_a_client_that_its_job_has_killed_and_no_other() {
         assert_eq!(docker.stops(), [format!("-t 0 -- {}", own.id)]);
     });
 }
+
+#[test]
+fn run_finds_a_named_container_that_appears_only_after_its_image_is_pulled() {
+    scene_with(Isolation::Namespace, |s| {
+        let docker = Docker::new();
+        let client = piped("docker run -i --rm --name clock mcp/time");
+        let job = process("pytest").above(&[&client]).habit(Habit::ExitsOnCue(0)).habit(Habit::IgnoresTerm);
+        let run =
+            s.supervisor("run --check --grace 0 --cleanup-timeout 200", &job).env("PATH", docker.on_path());
+        docker.set("inspect", "echo []; echo 'No such container: clock' >&2; : >missed; exit 1");
+        let _wire = s.start(&run);
+        until("the name has been asked about", || docker.path("state/missed").exists().then_some(()));
+        let mut own = s.container("mcp/time", HangUp::Nothing);
+        own.description["Name"] = "/clock".into();
+        docker.knows(&[&own.description]);
+        docker.set("stop", &ending(s, &[&own.init]));
+        docker.set("inspect", &format!("cat answer; case $* in *{}*) : >seen ;; esac", own.id));
+        until("the container has been asked about", || docker.path("state/seen").exists().then_some(()));
+        // The keeper passes a signal on only when that look is over.
+        signal(s.pid(&run), Signal::SIGTERM);
+        s.await_note(&job, "term");
+
+        s.kill(&client);
+        drop(own.wire);
+        signal(s.pid(&job), Signal::SIGUSR1);
+
+        assert_eq!(s.await_exit(&run), 3);
+        s.assert_ended_alone(&[&job, &own.init]);
+        assert_eq!(docker.stops(), [format!("-t 0 -- {}", own.id)]);
+    });
+}

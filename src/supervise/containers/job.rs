@@ -25,6 +25,9 @@ const INTERVAL: Duration = Duration::from_millis(500);
 /// The least pause after a scan, as a multiple of the scan's duration. This limits the cost of a Docker client whose
 /// container is never found.
 const PAUSE_FACTOR: u32 = 10;
+/// An engine that takes this long to fail is not asked again while the job runs. A quick failure is no sign of trouble:
+/// `inspect` also fails for a named container whose image is still being pulled.
+const SLOW_FAILURE: Duration = Duration::from_secs(2);
 
 /// The containers that are proven to belong to a job.
 pub struct JobContainers {
@@ -53,7 +56,7 @@ impl JobContainers {
         self.inits.is_empty()
     }
 
-    /// When to call `scan` next. `None` on Windows, and once an engine has failed to answer: the keeper forwards no
+    /// When to call `scan` next. `None` on Windows, and once an engine has been slow to fail: the keeper forwards no
     /// signal during a scan, so each further try would delay signals.
     pub fn next_scan(&self) -> Option<Instant> {
         self.next_scan
@@ -69,14 +72,16 @@ impl JobContainers {
         let started = Instant::now();
         let clients = docker_clients(surveyor.system.as_ref());
         self.resolved_clients.retain(|client| clients.contains(client));
-        if clients.len() > self.resolved_clients.len()
-            && let Ok(below) =
-                keeper.scan_below(surveyor, Request { extent: Extent::Requested, ..Request::default() })
-        {
-            self.note_containers(&below, &clients);
-            if !below.verdicts.snapshot.engine_faults.is_empty() {
-                self.next_scan = None;
-                return;
+        if clients.len() > self.resolved_clients.len() {
+            // Only a failure that lasts is worth a warning, and this scan repeats that.
+            surveyor.forget_warnings();
+            let request = Request { extent: Extent::Requested, ..Request::default() };
+            if let Ok(below) = keeper.scan_below(surveyor, request) {
+                self.note_containers(&below, &clients);
+                if !below.verdicts.snapshot.engine_faults.is_empty() && started.elapsed() >= SLOW_FAILURE {
+                    self.next_scan = None;
+                    return;
+                }
             }
         }
         self.next_scan = Some(Instant::now() + INTERVAL.max(PAUSE_FACTOR * started.elapsed()));
