@@ -19,7 +19,7 @@ use crate::argv::package_name;
 use crate::evidence::Kind;
 use crate::model::text::readable;
 use crate::model::{Direction, Liveness, Pid, Process, ProcessId, marker};
-use crate::verdict::{Server, TreeWalk, Verdicts, was_behind_relay};
+use crate::verdict::{Server, TreeWalk, Verdicts, is_detached_backend, was_behind_relay};
 
 /// The terminal, group and session in which a supervised command started.
 #[derive(Clone, Copy, Debug, Default)]
@@ -165,9 +165,13 @@ impl Supervised {
                 container = container.or(server.container.as_ref());
             }
         }
+        let (session, below) =
+            (self.origin.session, self.below.iter().map(|process| process.pid()).collect());
         for process in &self.below {
-            if was_behind_relay(process, &self.own, self.origin.session, verdicts) {
-                walk.resources.attach(process);
+            if was_behind_relay(process, &self.own, session, verdicts) {
+                walk.resources.set_attached(process, true);
+            } else if is_detached_backend(process, &self.own, session, &below, &verdicts.snapshot) {
+                walk.resources.set_attached(process, false);
             }
         }
         let policy = Policy::new(Mode::Wrap, &Selection::default(), &verdicts.snapshot);

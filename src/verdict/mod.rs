@@ -37,7 +37,7 @@ pub use self::leftover::LeftoverSign;
 pub use self::memory::Memory;
 pub use self::observation::{Observation, Relation};
 pub use self::reason::{HttpSign, NoWire, Proof, PruneReason, Reason, State, SuspectReason};
-pub use self::relay::was_behind_relay;
+pub use self::relay::{is_detached_backend, was_behind_relay};
 pub use self::server::{Identity, Role, Server};
 pub use self::tree::{PrunedSubtree, Tree, TreeWalk};
 pub use self::verdicts::{CommandVerdict, Verdicts};

@@ -4,9 +4,10 @@
 //!   it. Nobody needs the inner one once the relay is gone, so `wrap` ends it.
 //! - A shared backend: a daemon that a server starts on purpose to outlive it and serve later sessions. It is spared.
 //!
-//! The caller asks about every process below `wrap`, and counts each for which the answer is yes as attached to the
-//! tree. That matters for a process that listens, which would otherwise be pruned as a shared backend.
+//! The walk in `tree` takes a listening process for a shared backend unless its stdio is on the tree's pipes. Below
+//! `wrap` that can be wrong either way, so the caller asks both questions here about every process.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::listeners;
@@ -15,6 +16,7 @@ use super::verdicts::Verdicts;
 use super::wire;
 use crate::evidence::Confidence;
 use crate::model::{Liveness, Pid, Process};
+use crate::survey::Snapshot;
 
 /// Whether a process below `wrap` was on the pipes of something that has exited, and was not meant to outlive it.
 /// `session` is the one that the wrapped server started in.
@@ -46,6 +48,24 @@ pub fn was_behind_relay(
         .chain(process.program.source.package())
         .any(|name| name == wrap.launch().name);
     !runs_wrapped_program && is_stdio_server(process, verdicts)
+}
+
+/// Whether a process below `wrap` is a shared backend, even if it has kept some of the server's stdio. It has left
+/// `session` and listens. Either someone who is not `below` is connected, or it has only inherited the server's stdin.
+pub fn is_detached_backend(
+    process: &Arc<Process>,
+    wrap: &Process,
+    session: Option<Pid>,
+    below: &HashSet<Pid>,
+    snapshot: &Snapshot,
+) -> bool {
+    if session == process.stat.session || !listeners::is_listening(process, snapshot) {
+        return false;
+    }
+    // Python's `Popen(stdout=log, start_new_session=True)` leaves stdin as it is.
+    let has_only_stdin = process.endpoint(0) == wrap.endpoint(0) && process.endpoint(1).is_none();
+    let listeners = listeners::of(std::slice::from_ref(process), below, snapshot);
+    has_only_stdin || listeners::outside_client(&listeners).is_some()
 }
 
 /// Whether the process is in the chain of a certain server that is no service.

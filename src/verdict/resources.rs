@@ -3,7 +3,7 @@
 //! The walk in `tree` fills this in as it takes in members. `prune` then asks it whether the next descendant shares any
 //! of them, and so can be ended with the server.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::model::{Endpoint, Pid, Process, ProcessId};
@@ -16,8 +16,8 @@ pub struct TreeResources {
     endpoints: HashSet<Endpoint>,
     /// The processes whose endpoints those are. A pipe that one of them has made is the tree's too.
     holders: HashSet<ProcessId>,
-    /// The processes that count as being on the tree's pipes, although the far endpoints are closed by now.
-    attached: HashSet<ProcessId>,
+    /// The answers of `has_stdio_of` that are known from other evidence than a process's descriptors.
+    attached: HashMap<ProcessId, bool>,
 }
 
 impl TreeResources {
@@ -42,10 +42,10 @@ impl TreeResources {
         self.endpoints.extend(member.endpoints().filter(|endpoint| Some(*endpoint) != stderr));
     }
 
-    /// Counts the process as one whose stdio is on the tree's pipes.
+    /// Sets whether the process's stdio counts as being on the tree's pipes.
     #[cfg_attr(not(native_backend), allow(dead_code, reason = "only a native back end has a use for it"))]
-    pub fn attach(&mut self, process: &Process) {
-        self.attached.insert(process.id());
+    pub fn set_attached(&mut self, process: &Process, is_attached: bool) {
+        self.attached.insert(process.id(), is_attached);
     }
 
     pub fn forget_endpoints(&mut self) {
@@ -58,8 +58,8 @@ impl TreeResources {
 
     /// Whether the process's stdin or stdout is on either side of a pipe or socket of the tree.
     pub fn has_stdio_of(&self, process: &Process, snapshot: &Snapshot) -> bool {
-        if self.attached.contains(&process.id()) {
-            return true;
+        if let Some(&is_attached) = self.attached.get(&process.id()) {
+            return is_attached;
         }
         let mut stdio = [process.endpoint(0), process.endpoint(1)].into_iter().flatten();
         stdio.any(|endpoint| {

@@ -215,6 +215,29 @@ fn a_backend_that_listens_is_left_unless_it_is_on_the_wire() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_detached_backend_is_left_if_it_has_only_inherited_stdin_or_has_a_client() {
+    scene(|s| {
+        let backend = || process("backend").habit(Habit::Listens);
+        let (on_log, in_use, unused) = (backend(), backend(), backend());
+        // A shell gives a background command /dev/null as stdin, unless it is told otherwise.
+        let script = format!(
+            "exec 3<&0; setsid {} <&3 3<&- >log & setsid {} <&3 3<&- & setsid {} <&3 3<&- & read line",
+            s.shell_line(&on_log),
+            s.shell_line(&in_use),
+            s.shell_line(&unused)
+        );
+        let wrap = real([MCPREAP, "wrap", "--grace", "0.2", "--", "sh", "-c", &script]).wire(Wire::Pipes);
+        let wire = s.start(&wrap);
+        let [_, port, _] = [&on_log, &in_use, &unused].map(|backend| s.await_note(backend, "port"));
+        let _client = std::net::TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+        drop(wire);
+        s.await_exit(&wrap);
+        assert_eq!([&on_log, &in_use, &unused].map(|backend| is_alive(s.pid(backend))), [true, true, false]);
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn without_a_subreaper_it_warns_and_ends_what_it_has_seen() {
     scene(|s| {
         deny_subreapers();
