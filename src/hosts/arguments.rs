@@ -32,7 +32,20 @@ pub fn by_arguments(signature: &Signature, program: &Program, rules: &Rules) -> 
     let subcommand = signature.launch.args.first().filter(|first| first.chars().all(char::is_alphabetic));
     let is_other_subcommand =
         subcommand.zip(given.first()).is_some_and(|(declared, given)| !declared.eq_ignore_ascii_case(given));
-    Some(if is_any_command || is_other_subcommand { Fit::Loose } else { Fit::Exact })
+    let is_other_job = is_other_subcommand || has_wildcard_for_job(signature, &given);
+    Some(if is_any_command || is_other_job { Fit::Loose } else { Fit::Exact })
+}
+
+/// Whether a bare placeholder has matched a word that may choose another job: a switch, or a plain word in place of a
+/// path. So `tool ${workspaceFolder}` declares neither `tool --watch` nor `tool reindex`.
+fn has_wildcard_for_job(signature: &Signature, given: &[&BString]) -> bool {
+    let known = &signature.launch.args;
+    let starts_with_path = known.first().is_some_and(|first| first.contains(&b'/'));
+    signature.args.iter().zip(given).enumerate().any(|(position, (wanted, given))| {
+        let is_plain_word = given.chars().all(|c| c.is_alphabetic() || c == '-');
+        let may_choose_job = given.starts_with(b"-") || (position == 0 && starts_with_path && is_plain_word);
+        !wanted.has_text() && may_choose_job && !known.contains(given)
+    })
 }
 
 /// Joins each side's arguments with spaces and compares the two lines, for arguments that do not match one by one.

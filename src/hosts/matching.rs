@@ -42,14 +42,20 @@ pub fn fit(signature: &Signature, process: &Process, host_cwd: Option<&Path>, ru
         return None;
     }
     let as_it_stands = fit_once(signature, process, host_cwd, rules);
-    if as_it_stands == Some(Fit::Exact) || !signature.takes_variables {
+    if !signature.takes_variables {
         return as_it_stands;
     }
     let variables = |name: &str| match name {
         "PWD" => process.program.cwd.as_deref().map(Pattern::of_path),
         _ => process.variable(name).map(Pattern::literal),
     };
-    as_it_stands.max(fit_once(&signature.with_variables(&variables, rules), process, host_cwd, rules))
+    let filled = signature.with_variables(&variables, rules);
+    // The values may show that a wildcard has matched a word that chooses another job.
+    if as_it_stands == Some(Fit::Exact) && by_arguments(&filled, &process.program, rules) == Some(Fit::Loose)
+    {
+        return Some(Fit::Loose);
+    }
+    as_it_stands.max(fit_once(&filled, process, host_cwd, rules))
 }
 
 /// The places under which to index a signature, or none if it may match anywhere.
