@@ -102,7 +102,10 @@ impl Module {
         }
         if matches!(block, Block::PythonMain | Block::JavaScriptMain) {
             // A server runs until the program ends, so it is started last. What comes before only prepares.
-            let used = outside_strings(last_statement(lines)).flat_map(words);
+            // What handles its errors, such as a logger, does not start it either.
+            let used = outside_strings(last_statement(lines))
+                .flat_map(words)
+                .take_while(|word| !["except", "catch", "finally"].contains(word));
             self.main_words.get_or_insert_default().extend(used.map(str::to_owned));
         }
         let body_indent = lines.get(1).map(|line| line.indent);

@@ -167,6 +167,8 @@ fn only_the_last_statement_of_a_main_block_starts_the_server() {
     for block in [
         "    log.info('starting search')\n    prepare()\n    app.run('search')\n",
         "    prepare()\n    try:\n        app.run()\n    except KeyboardInterrupt:\n        pass\n",
+        "    try:\n        app.run()\n    except Exception:\n        log.exception('')\n",
+        "    try:\n        app.run()\n    finally:\n        log.info('done')\n",
     ] {
         let server = format!("{PYTHON_SERVER}if __name__ == '__main__':\n{block}");
         for (name, expected) in
@@ -235,6 +237,8 @@ fn javascript_that_reaches_the_sdk_through_its_own_modules_needs_a_stdio_transpo
             expected,
         );
     }
+    let embedded = format!("{NODE_SERVER}import '@modelcontextprotocol/sdk/inMemory.js';");
+    assert_sureness(&[("a.js", &embedded)], "node a.js", Possible);
     // The first releases of SDK 2 export the transport from the package's root.
     let from_root = "import {\n  McpServer,\n  StdioServerTransport,\n} from '@modelcontextprotocol/server';";
     assert_sureness(&[("a.js", "import './b.js'"), ("b.js", from_root)], "node a.js", Certain);
