@@ -6,7 +6,7 @@ use super::args::{Global, SetupArgs};
 use super::question::confirm_setup;
 use super::reply::Reply;
 use crate::config::{ConfigSources, OwnConfig};
-use crate::hosts::edit::stable_path;
+use crate::hosts::edit::{is_in_build_folder, stable_path};
 use crate::model::{Exit, Failure};
 use crate::os::user_service::{Manager, UserService};
 use crate::report::json::{self, setup::SetupJson};
@@ -30,6 +30,9 @@ pub fn run(global: &Global, style: &Style, args: &SetupArgs) -> Result<Reply> {
     if let Some(command) = &command {
         if global.no_config {
             console::warn(words::NO_CONFIG_IS_NOT_PASSED);
+        }
+        if is_in_build_folder(&command.program) {
+            console::warn(&words::is_in_build_folder(&command.program));
         }
         let old_command = old_text.and_then(|text| service::command_in(MANAGER, &text));
         for file in old_command.iter().flat_map(|old| old.files_missing_from(command)) {

@@ -51,6 +51,7 @@ pub fn run(global: &Global, style: &Style, args: SetupArgs, backends: OpenBacken
         has_searched: !sources.disabled,
         has_service: is_service_installed(),
         elsewhere: Vec::new(),
+        named_elsewhere: Vec::new(),
     };
 
     for warning in report.warnings(style) {
@@ -71,7 +72,7 @@ pub fn run(global: &Global, style: &Style, args: SetupArgs, backends: OpenBacken
     }
     // The scan must come after the writing. That blocks SIGINT in this thread, and a thread of the scan would get it.
     let known = declared_entries(global, &config, sources, backends).unwrap_or(of_plugins);
-    report.elsewhere = entries_elsewhere(&report.setup, &known, &filter, &rules);
+    report.set_elsewhere(entries_elsewhere(&report.setup, &known, &filter, &rules), &rules);
     if global.json {
         reply.output = json::pretty(&SetupJson::of_configs(&report, style))?;
     } else {

@@ -79,6 +79,15 @@ impl ServiceChange<'_> {
     }
 }
 
+/// Returns the warning that the service's program is a build's output.
+pub fn is_in_build_folder(program: &Path) -> String {
+    format!(
+        "{} is in a build folder, and the service cannot start once that is cleaned; \
+         install mcpreap and run its setup --service",
+        readable_path(program)
+    )
+}
+
 /// Returns the warning that the new service will not read a config that the installed one names.
 pub fn file_is_dropped(file: &Path) -> String {
     format!("the installed service reads {}, and its replacement will not", readable_path(file))

@@ -13,8 +13,9 @@ use super::notes::{self, did_you_mean};
 use super::style::{Redacted, Style};
 use super::words::option;
 use super::{edits, skip};
+use crate::config::Rules;
 use crate::hosts::Entry;
-use crate::hosts::edit::{Goal, Setup, has_risky_space, is_in_build_folder};
+use crate::hosts::edit::{Goal, Setup, has_risky_space, is_in_build_folder, selectable_names};
 use crate::model::Glob;
 use crate::model::text::readable_path;
 
@@ -33,9 +34,18 @@ pub struct SetupReport {
     pub has_service: bool,
     /// The entries in other files that are not wrapped or, for an undo, that still are.
     pub elsewhere: Vec<Arc<Entry>>,
+    /// The values of `--server` that match only entries of `elsewhere`.
+    pub named_elsewhere: Vec<Glob>,
 }
 
 impl SetupReport {
+    /// Records the entries in other files. A name that matches one of them is no longer unmatched.
+    pub fn set_elsewhere(&mut self, entries: Vec<Arc<Entry>>, rules: &Rules) {
+        let names = entries.iter().flat_map(|entry| selectable_names(entry, rules)).collect_vec();
+        self.named_elsewhere = self.setup.unmatched.extract_if(.., |glob| glob.matches_any(&names)).collect();
+        self.elsewhere = entries;
+    }
+
     /// Returns what a person should know before anything is written.
     pub fn warnings(&self, style: &Style) -> Vec<Redacted> {
         let mut warnings = skip::overridden(&self.setup.overridden);
@@ -44,7 +54,7 @@ impl SetupReport {
         }
         if let Goal::Wrap(wrapper) = &self.setup.goal
             && self.setup.has_work()
-            && is_in_build_folder(wrapper)
+            && is_in_build_folder(wrapper.as_ref())
         {
             warnings.push(format!(
                 "{wrapper} is in a build folder, and no wrapped server starts once that is cleaned; \
@@ -161,6 +171,10 @@ impl SetupReport {
         if !hidden.is_empty() {
             text += &format!("  and {}, which --verbose shows\n", count(hidden.len(), "more file"));
         }
+        if !self.named_elsewhere.is_empty() {
+            text += &style.say("To wrap them all the same, run:");
+            text += &format!("  {}\n", style.suggestion("setup", self.options_for_elsewhere(style)));
+        }
         if self.has_service {
             return text + &style.say("The service that `setup --service` has installed covers them.");
         }
@@ -175,11 +189,7 @@ impl SetupReport {
             text.extend(
                 fold(&self.elsewhere, |entry| file_of(entry)).iter().map(|entries| file_line(entries, style)),
             );
-            let files = self.elsewhere.iter().map(|entry| file_of(entry)).unique();
-            let names = self.elsewhere.iter().map(|entry| style.glob_for(&entry.name)).unique();
-            let options = files
-                .flat_map(|file| option("--host-config", file))
-                .chain(names.flat_map(|name| option("--server", name)));
+            let options = self.options_for_elsewhere(style);
             text += &style.say("To unwrap them, run:");
             text += &format!(
                 "  {}\n",
@@ -191,6 +201,14 @@ impl SetupReport {
             text += "  mcpreap setup --undo --service\n";
         }
         text
+    }
+
+    /// Returns the options that select the entries in other files.
+    fn options_for_elsewhere(&self, style: &Style) -> Vec<String> {
+        let files = self.elsewhere.iter().map(|entry| file_of(entry)).unique();
+        let names = self.elsewhere.iter().map(|entry| style.glob_for(&entry.name)).unique();
+        let files = files.flat_map(|file| option("--host-config", file));
+        files.chain(names.flat_map(|name| option("--server", name))).collect()
     }
 
     /// Returns the closing lines: how much was changed, and what the user has to do next.
@@ -231,6 +249,8 @@ impl SetupReport {
             format!("Nothing to change: {} already wrapped.", count(wrapped, "server"))
         } else if !setup.skipped.is_empty() {
             format!("Nothing to wrap: {} skipped.", count(setup.skipped.len(), "server"))
+        } else if !self.named_elsewhere.is_empty() {
+            "Nothing to wrap in your own configs.".to_owned()
         } else if !setup.known_names.is_empty() {
             "Nothing to wrap: no entry fits the selection.".to_owned()
         } else if !self.has_searched {

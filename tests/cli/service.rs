@@ -42,6 +42,16 @@ fn watch_with(options: &[&str]) -> Vec<String> {
 }
 
 #[test]
+fn a_service_in_a_build_folder_gets_a_warning() {
+    scene_with(Namespace, |s| {
+        add_systemctl(s);
+        s.with_tools("mcpreap setup --service --yes").exited(0).says("is in a build folder");
+        fs::copy(MCPREAP, s.home.join("bin/mcpreap")).unwrap();
+        s.with_tools("bin/mcpreap setup --service --yes").exited(0).never_says("build folder");
+    });
+}
+
+#[test]
 fn the_services_command_spares_what_a_named_config_protects() {
     scene_with(Namespace, |s| {
         add_systemctl(s);
@@ -100,8 +110,8 @@ fn no_option_costs_the_service_its_protect_rules_in_silence() {
         assert_eq!(arguments(s.home.join(UNIT)), watch_with(&[]));
 
         s.file("own.toml", PROTECT);
-        s.with_tools("mcpreap setup --service --yes --config own.toml").exited(0).never_says("warning");
-        s.with_tools("mcpreap setup --service --yes --config own.toml").exited(0).never_says("warning");
+        s.with_tools("mcpreap setup --service --yes --config own.toml").exited(0).never_says("will not");
+        s.with_tools("mcpreap setup --service --yes --config own.toml").exited(0).never_says("will not");
         s.with_tools("mcpreap setup --service --dry-run").says("own.toml, and its replacement will not");
     });
 }

@@ -154,7 +154,10 @@ fn it_names_the_servers_of_projects_and_plugins_and_the_service_that_covers_them
             .says("mcpreap setup --service");
         let again = document(s.run("setup --json").exited(0));
         assert_eq!(sorted_names(&again["elsewhere"]), ["plugin:chat:relay", "posts"]);
-        s.run("setup --yes --host-config blog/.mcp.json").exited(0);
+        let command =
+            format!("mcpreap setup --host-config {}/blog/.mcp.json --server posts", s.home.display());
+        s.run("setup --server posts").exited(0).says(&command).never_says("is named");
+        s.shell(&format!("{command} --yes")).exited(0).says("Wrapped 1 server");
         s.run("setup").says("1 server already wrapped").says("plugin:chat:relay").never_says("posts");
     });
 }

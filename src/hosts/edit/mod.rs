@@ -28,7 +28,7 @@ mod wrapper;
 pub use self::change::{EntryChange, Goal};
 pub use self::elsewhere::entries_elsewhere;
 pub use self::file_edit::{FileEdit, FileState};
-pub use self::filter::EntryFilter;
+pub use self::filter::{EntryFilter, selectable_names};
 pub use self::own::OwnEntries;
 pub use self::setup::{EntryWithSkipReason, Setup};
 pub use self::skip::{SkipReason, skip_reason};

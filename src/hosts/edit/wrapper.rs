@@ -51,8 +51,8 @@ pub fn in_line(wrapper: &str) -> String {
 }
 
 /// Whether the path is one that a build writes and `cargo clean` removes, or a link to one.
-pub fn is_in_build_folder(wrapper: &str) -> bool {
-    is_build_output(Path::new(wrapper)) || is_build_output(&real_or_given(Path::new(wrapper)))
+pub fn is_in_build_folder(program: &Path) -> bool {
+    is_build_output(program) || is_build_output(&real_or_given(program))
 }
 
 /// Whether the wrapper `new` should replace `old` in an entry. It should if `old` no longer exists, or if `old` is in a
