@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use nix::sys::signal::{self, SaFlags, SigAction, SigHandler, SigSet, Signal};
 use nix::unistd::Pid;
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
+use signal_hook::consts::{
+    SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH,
+};
 use signal_hook::iterator::Signals;
 
 use super::notice::{Notice, StopScope};
@@ -45,9 +47,10 @@ pub fn is_in_background() -> bool {
     rustix::termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group != rustix::process::getpgrp())
 }
 
-/// Catches the signals that concern a terminal, and passes each to `notify` on a thread of its own.
+/// Catches the signals that concern a terminal or would end the process, and passes each to `notify` on a thread of its own.
 pub fn forward_notices(_: Arc<Interrupt>, notify: impl Fn(Notice) + Send + 'static) -> io::Result<()> {
-    let mut signals = Signals::new([SIGWINCH, SIGTSTP, SIGCONT, SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
+    let fatal = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM];
+    let mut signals = Signals::new([SIGWINCH, SIGTSTP, SIGCONT].iter().chain(&fatal))?;
     std::thread::Builder::new().spawn(move || {
         for signal in &mut signals {
             notify(match signal {

@@ -14,7 +14,8 @@ use crate::{has_tool, scene_with};
 #[test]
 fn a_signal_ends_it_with_the_terminal_restored() {
     scene_with(Isolation::Namespace, |s| {
-        for sent in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT] {
+        use Signal::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+        for sent in [SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM] {
             let mut screen = top(s, FROZEN);
             assert!(
                 !screen.is_cooked()
