@@ -61,6 +61,8 @@ pub struct Stat {
     pub cpu: Duration,
     /// The process is a kernel thread or, on Windows, System or a console host. It belongs to no tree.
     pub is_part_of_system: bool,
+    /// The process was forked, and has not called exec since. Only Linux reports this.
+    pub is_fork: bool,
 }
 
 /// A process's owner and memory, as in /proc/PID/status, and what macOS adds to that.

@@ -107,6 +107,7 @@ impl System for Portable {
             threads: 1,
             cpu: Duration::from_millis(process.accumulated_cpu_time()),
             is_part_of_system: process.thread_kind() == Some(sysinfo::ThreadKind::Kernel),
+            is_fork: false,
         };
         match read(pid, base_fields().with_cpu(), stat) {
             // sysinfo gives no reason, so ask the kernel whether the process is really gone.

@@ -361,7 +361,7 @@ fn has_outlived_its_job(server: &Server, policy: &Policy) -> bool {
         && adopted.contains(&server.id())
         && is_certain_after_job(server)
         && server.listeners.is_empty()
-        && !server.chain.iter().any(|process| process.serves_terminal())
+        && matches!(server.reason, Reason::StillRead(None | Some(SuspectReason::OnlyPossible)))
 }
 
 /// Whether the server is a suspect only because it may be no server.

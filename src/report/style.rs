@@ -14,6 +14,7 @@ use serde::Serialize;
 pub use super::escape::{escape, is_unsafe};
 use super::quoting::quoted;
 use super::{layout, redact, words};
+use crate::model::secret::looks_like_key;
 use crate::model::text::{self, readable, readable_path};
 use crate::model::{Argv, Glob, Process};
 use crate::os::IS_WINDOWS;
@@ -60,7 +61,7 @@ impl Style {
     }
 
     /// Redacts the name of a test, such as `test_login[admin]`. A runner puts the test's parameters in the brackets.
-    /// Those may hold a secret, so they are shown only if they are a few short words.
+    /// Those may hold a secret, so they are shown only if they are a few short words that look like no key.
     pub fn test_name(&self, name: &str) -> Redacted {
         let mut name = name.to_owned();
         if !self.show_secrets
@@ -68,7 +69,9 @@ impl Style {
         {
             let (parameters, after) = rest.rsplit_once(']').unwrap_or((rest, ""));
             let is_short_word = |word: &str| word.len() <= 12 && word.chars().all(char::is_alphanumeric);
-            if parameters.len() > 30 || !parameters.split(['-', '_', '.']).all(is_short_word) {
+            let are_short_words =
+                parameters.len() <= 30 && parameters.split(['-', '_', '.']).all(is_short_word);
+            if !are_short_words || looks_like_key(parameters) {
                 name = format!("{test}[***]{after}");
             }
         }

@@ -39,6 +39,9 @@ pub fn reason(server: &Server) -> String {
         Reason::ReparentedAutomation => {
             "it was re-parented, but any Playwright or Puppeteer script may have started it".into()
         }
+        Reason::ReparentedWithWindow => {
+            "it was re-parented, but it has a window, and a person may have opened it".into()
+        }
         Reason::DeadWireUnderParent => "its wire is dead, but its parent may have started it".into(),
         Reason::Dead(parent) => {
             let parent = parent.as_deref().unwrap_or("its parent");
@@ -46,7 +49,7 @@ pub fn reason(server: &Server) -> String {
         }
         Reason::Unreadable => "its wire cannot be read, and its host seems alive".into(),
         Reason::WrittenTo => format!("{} can write to its wire", holder()),
-        Reason::StillRead => format!("{} still reads its output", holder()),
+        Reason::StillRead(_) => format!("{} still reads its output", holder()),
         Reason::HelperInUse => "someone is still on its wire".into(),
         Reason::ContainersInit => containers::IS_INIT.into(),
         Reason::Http(sign) => http_sign(sign),

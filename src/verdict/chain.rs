@@ -12,6 +12,14 @@ use crate::survey::Snapshot;
 
 /// The chain of a process that is recognised as a server, from the topmost launcher down to the server.
 pub fn around(process: &Arc<Process>, snapshot: &Snapshot) -> Vec<Arc<Process>> {
+    let mut chain = down_to(process, snapshot);
+    let below = std::iter::successors(launched_by(process, snapshot), |parent| launched_by(parent, snapshot));
+    chain.extend(below.take(snapshot.processes.len()).cloned());
+    chain
+}
+
+/// The launchers above a process, the topmost first, and then the process itself.
+pub fn down_to(process: &Arc<Process>, snapshot: &Snapshot) -> Vec<Arc<Process>> {
     let mut chain = vec![process.clone()];
     for ancestor in snapshot.ancestors(process) {
         if !chain.last().is_some_and(|child| launches(ancestor, child, snapshot)) {
@@ -20,8 +28,6 @@ pub fn around(process: &Arc<Process>, snapshot: &Snapshot) -> Vec<Arc<Process>> 
         chain.push(ancestor.clone());
     }
     chain.reverse();
-    let below = std::iter::successors(launched_by(process, snapshot), |parent| launched_by(parent, snapshot));
-    chain.extend(below.take(snapshot.processes.len()).cloned());
     chain
 }
 

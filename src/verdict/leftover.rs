@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::host::is_reparented;
 use super::listeners::{Listener, outside_client};
+use super::prune::has_window;
 use super::reason::{Proof, Reason};
 use crate::evidence::wiring::control_descriptors;
 use crate::evidence::{Kind, ProfileUse};
@@ -112,6 +113,10 @@ pub fn reason(
     }
     if is_unreadable {
         return Some(Reason::ReparentedUnreadable);
+    }
+    // People open a server's profile themselves, as to sign in. A browser that a server has started has a pipe to it.
+    if wires.is_empty() && has_window(top, snapshot) {
+        return Some(Reason::ReparentedWithWindow);
     }
     Some(Reason::Orphaned(Proof::ServerIsGone))
 }

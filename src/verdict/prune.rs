@@ -107,7 +107,7 @@ fn seems_interactive(process: &Process) -> bool {
 }
 
 /// Whether the process is connected to an X11 or Wayland display.
-fn has_window(process: &Process, snapshot: &Snapshot) -> bool {
+pub fn has_window(process: &Process, snapshot: &Snapshot) -> bool {
     let display = process.variable("WAYLAND_DISPLAY").and_then(|display| display.rsplit_str("/").next());
     process.endpoints().any(|endpoint| match snapshot.wires.socket(endpoint) {
         Some(Socket::Stream { listener_name: Some(path), .. }) => {

@@ -40,6 +40,8 @@ pub enum Reason {
     ReparentedUnreadable,
     /// An automated browser was re-parented, and any script may have started it.
     ReparentedAutomation,
+    /// A helper with a window was re-parented, and has no dead wire to show that a server started it.
+    ReparentedWithWindow,
     /// A helper's wire is dead, and its parent may be the one that started it.
     DeadWireUnderParent,
     /// The server is a zombie. This holds the name of the parent that must collect it.
@@ -48,8 +50,8 @@ pub enum Reason {
     Unreadable,
     /// Someone can write to the server's input.
     WrittenTo,
-    /// Someone can read the server's output.
-    StillRead,
+    /// Someone can read the server's output. This holds what would still spare the server if nobody could.
+    StillRead(Option<SuspectReason>),
     /// Someone holds the wire or debugging pipe of a helper that has lost its parent.
     HelperInUse,
     /// The process is an init, and no engine has described its container.
@@ -203,11 +205,12 @@ impl Reason {
             Self::Suspect(..)
             | Self::ReparentedUnreadable
             | Self::ReparentedAutomation
+            | Self::ReparentedWithWindow
             | Self::StdinUnreadable(_)
             | Self::DeadWireUnderParent => State::Suspect,
             Self::Dead(_) => State::Zombie,
             Self::Unreadable | Self::ClientMayRemain => State::Unknown,
-            Self::WrittenTo | Self::StillRead | Self::HelperInUse | Self::ContainerIsFed => State::Active,
+            Self::WrittenTo | Self::StillRead(_) | Self::HelperInUse | Self::ContainerIsFed => State::Active,
             Self::ContainersInit | Self::Http(_) | Self::NoWire(..) | Self::ServesPort(_) => State::Service,
             Self::OutsideClient(_) | Self::ManagedJob | Self::HasTerminal | Self::Persistence(_) => {
                 State::Service

@@ -65,7 +65,7 @@ pub fn reason(facts: &Facts<'_>, snapshot: &Snapshot) -> Reason {
         return without_client(Proof::NpmIsGone, facts, snapshot);
     }
     if output == Live {
-        return Reason::StillRead;
+        return Reason::StillRead(suspect_reason(facts, snapshot));
     }
     // At least one direction cannot be read, and neither is live.
     if is_managed_job(facts) {

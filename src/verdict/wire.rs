@@ -6,6 +6,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::pipeline;
 use super::reason::NoWire;
 use crate::evidence::wiring::{Moved, may_have_moved, moved};
@@ -80,7 +82,9 @@ fn has_inner_wire(chain: &[Arc<Process>], snapshot: &Snapshot) -> bool {
 fn held_by(top: &Process, chain: &[Arc<Process>], inside: &HashSet<Pid>, snapshot: &Snapshot) -> Wire {
     let top_has_moved = moved(top, &snapshot.rules);
     let candidates = moved_candidates(top, inside, snapshot);
+    // A job that a server has forked inherits the moved descriptors, and does not serve on them.
     if top_has_moved == Some(Moved::Both)
+        && !top.stat.is_fork
         && let Some(wire) = with_both_moved(&candidates, snapshot)
     {
         return wire;
@@ -156,14 +160,15 @@ fn liveness_of(
 }
 
 /// The endpoints above descriptor 2 that could be a moved wire: the pipes and socket pairs whose far endpoint may
-/// be outside the tree. A socket that cannot be described is among them.
+/// be outside the tree, in the order of their numbers. A socket that cannot be described is among them.
 fn moved_candidates(process: &Process, inside: &HashSet<Pid>, snapshot: &Snapshot) -> Vec<Endpoint> {
     if !may_have_moved(process, &snapshot.rules) {
         return Vec::new();
     }
     let beyond_stdio = process.each_descriptor().filter(|descriptor| descriptor.number > 2);
+    let in_order = beyond_stdio.sorted_by_key(|descriptor| descriptor.number);
     let mut endpoints: Vec<Endpoint> =
-        beyond_stdio.filter_map(|descriptor| descriptor.fd_target.endpoint()).collect();
+        in_order.filter_map(|descriptor| descriptor.fd_target.endpoint()).collect();
     endpoints
         .retain(|&endpoint| process.endpoint(2) != Some(endpoint) && !snapshot.leads_into(endpoint, inside));
     endpoints.retain(|&endpoint| match snapshot.wires.socket(endpoint) {
@@ -191,6 +196,12 @@ fn with_both_moved(candidates: &[Endpoint], snapshot: &Snapshot) -> Option<Wire>
     }
     let input = liveliest(candidates, Direction::In, snapshot)?;
     let output = liveliest(candidates, Direction::Out, snapshot)?;
+    // The SDK duplicates stdin first, which so gets the lower number. The pipes to a child's stdin and stdout come in
+    // the other order. Windows' handles have no order.
+    let mut after_input = candidates.iter().skip_while(|endpoint| !endpoint.carries(Direction::In)).skip(1);
+    if !snapshot.capabilities.handle_tables && !after_input.any(|endpoint| endpoint.carries(Direction::Out)) {
+        return None;
+    }
     Some(Wire::Connected { input, output, moved: true, endpoints: candidates.to_vec() })
 }
 

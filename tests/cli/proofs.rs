@@ -76,6 +76,20 @@ fn a_finished_job_is_the_second_witness_of_a_lead_that_nothing_speaks_against() 
     });
 }
 
+#[test]
+fn a_job_that_a_server_has_forked_does_not_serve_on_the_moved_wire() {
+    linux_scene(|s| {
+        let server = || piped("python3 -m mcp_server_time").habit(Habit::MovesWire);
+        let (leaked, forked) = (server(), server().habit(Habit::Descends(1)));
+        s.orphan(&[&leaked, &forked]);
+        let parent = vitals(s.pid(&forked)).unwrap().parent;
+        signal(parent, nix::sys::signal::Signal::SIGKILL);
+        until("the job has lost its parent", || (!is_alive(parent)).then_some(()));
+
+        s.sweep("--verbose", &[&leaked]).says("its stdin is /dev/null");
+    });
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_moved_wire_in_another_network_namespace_is_unknown() {

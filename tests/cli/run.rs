@@ -279,6 +279,24 @@ fn a_server_that_may_have_a_client_outside_the_job_is_only_named() {
 }
 
 #[test]
+fn a_server_on_the_jobs_log_is_a_leak_unless_it_may_be_about_to_listen() {
+    scene(|s| {
+        let (leaked, starting) = (process("mcp-server-git"), process("web-mcp --port 8123"));
+        let mut script = String::new();
+        for server in [&leaked, &starting] {
+            let ready = server.note(&s.root, "pid");
+            script += &format!(": | {} 2>/dev/null &\n", s.shell_line(server));
+            script += &format!("while [ ! -L {} ]; do sleep 0.01; done\n", ready.display());
+        }
+        let job = real([MCPREAP, "run", "--check", "--grace", "0.1", "--", "sh", "-c", &script]);
+        let run = job.wire(Wire::Pipes);
+        let _log = s.start(&run);
+        assert_eq!(s.await_exit(&run), 3);
+        assert!(!is_alive(s.pid(&leaked)) && is_alive(s.pid(&starting)));
+    });
+}
+
+#[test]
 fn a_server_that_its_wrap_is_already_ending_is_no_leak() {
     scene(|s| {
         for options in ["", "--all"] {
@@ -339,6 +357,7 @@ fn the_report_shows_no_secret_from_a_tests_parameters_or_a_title() {
         for (test, shown) in [
             ("t.py::a[admin-2] (call)", "t.py::a[admin-2] (call)"),
             ("t.py::a[Bearer Zq7wXr9tKm] (call)", "t.py::a[***] (call)"),
+            ("t.py::a[sk-Zq7wXr9tKm] (call)", "t.py::a[***] (call)"),
             ("t.py::a[https://u:Zq7wXr9tKm@h/x]", "t.py::a[***]"),
         ] {
             // Setting `$0` would overwrite the environment, so the title is given to exec.

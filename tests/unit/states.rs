@@ -47,6 +47,10 @@ fn each_shape_has_its_state_and_reason() {
             server.env("npm_lifecycle_event", "npx").env("npm_lifecycle_script", "'a-mcp'").pid
         }),
         ("orphaned", "its server is gone", |m, _| m.start(INIT, MCP_BROWSER).daemon().pid),
+        ("orphaned", "its server is gone", |m, _| m.orphan(MCP_BROWSER).dials("/tmp/.X11-unix/X0").pid),
+        ("suspect", "a person may have opened it", |m, _| {
+            m.start(INIT, MCP_BROWSER).daemon().dials("/tmp/.X11-unix/X0").pid
+        }),
         ("active", "claude-code (3) can write", |m, host| m.serve(host, "a-mcp").pid),
         ("active", "claude-code (3) can write", |m, host| moved(m, host, Parent)),
         ("active", "claude-code (3) still reads", |m, host| m.start(host, "a-mcp").wire(Nobody, Parent).pid),
@@ -64,6 +68,10 @@ fn each_shape_has_its_state_and_reason() {
         }),
         ("suspect", "its parent may have", |m, host| m.start(host, MCP_BROWSER).wire(Nobody, Nobody).pid),
         ("service", "stdin is /dev/null", |m, _| m.start(INIT, "a-mcp").daemon().pid),
+        ("service", "stdin is /dev/null", |m, _| {
+            let with_exited_child = m.start(INIT, "python3 -m mcp_server_time").daemon();
+            with_exited_child.pipe(5, Direction::Out, Nobody).pipe(6, Direction::In, Nobody).pid
+        }),
         ("service", "stdin is a terminal", |m, host| m.start(host, "a-mcp").terminal().pid),
         ("service", "stdout is a file", |m, _| m.orphan("a-mcp").open(1, FdTarget::File("/log".into())).pid),
         ("service", "--transport http", |m, _| m.orphan("a-mcp --transport http").pid),
@@ -181,6 +189,30 @@ fn a_descendant_goes_with_its_server_or_is_left_with_a_reason() {
                 assert_eq!(lab.targets("--include-suspect").contains(&child), is_suspect, "row {row}");
             }
         }
+    }
+}
+
+#[test]
+fn what_would_pass_term_on_to_a_spared_program_is_spared_with_it() {
+    let off_the_wire = |m: &mut Fake, server: Pid, line: &str| {
+        m.start(server, line).open(0, FdTarget::Null).open(1, FdTarget::Null).pid
+    };
+    for (line, is_detached, is_spared) in [
+        ("npm start", false, true),
+        ("timeout 8h node graphd.js", false, true),
+        ("node --watch graphd.js", true, true),
+        ("node worker.js", false, false),
+        ("sh -c 'node graphd.js'", false, false),
+    ] {
+        let mut lab = Lab::new();
+        let server = lab.machine.orphan("a-mcp").pid;
+        let parent = off_the_wire(&mut lab.machine, server, line);
+        if is_detached {
+            lab.machine.process(parent).session();
+        }
+        lab.machine.start(parent, "node graphd.js").listens(80, None);
+        let expected = if is_spared { vec![server] } else { vec![server, parent] };
+        assert_eq!(lab.targets("--include-suspect"), expected, "{line}");
     }
 }
 

@@ -28,6 +28,8 @@ use crate::os::unix;
 
 /// The flag of a kernel thread in /proc/PID/stat.
 const PF_KTHREAD: u32 = 0x0020_0000;
+/// The flag of a process that has not called exec since it was forked.
+const PF_FORKNOEXEC: u32 = 0x40;
 
 /// The Linux back end.
 pub struct Procfs {
@@ -195,6 +197,7 @@ impl System for Procfs {
             threads: stat.num_threads.unsigned_abs(),
             cpu: Duration::from_millis(cpu_ticks.saturating_mul(1000) / self.ticks_per_second),
             is_part_of_system: stat.flags & PF_KTHREAD != 0,
+            is_fork: stat.flags & PF_FORKNOEXEC != 0,
             comm: stat.comm,
         }))
     }

@@ -88,6 +88,7 @@ pub fn stat(kernel: &dyn Kernel, pid: Pid) -> Result<Option<Stat>, Errno> {
         threads: 1,
         cpu: Duration::ZERO,
         is_part_of_system: pid == 0,
+        is_fork: false,
     }))
 }
 

@@ -94,6 +94,7 @@ pub fn stat(kernel: &impl Kernel, tables: &Tables, pid: Pid) -> io::Result<Optio
         threads: row.threads,
         cpu,
         is_part_of_system: pid == SYSTEM || is_console_host(&row),
+        is_fork: false,
         comm: row.name,
     }))
 }
