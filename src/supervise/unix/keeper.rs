@@ -22,7 +22,7 @@ use super::proxy::release_output;
 use super::received::ReceivedSignal;
 use super::signals::Signals;
 use super::tracker::DescendantTracker;
-use crate::model::{Exit, Pid};
+use crate::model::{Exit, Pid, RunState};
 use crate::os::unix::signal_child;
 use crate::os::{self, Backend, System, own_pid, poll, process_group};
 use crate::plan::Supervised;
@@ -361,7 +361,8 @@ impl Keeper {
     }
 }
 
-/// Whether a signal's sender may be a descendant of this process. It is true for a sender that has already exited.
+/// Whether a signal's sender may be a descendant of this process. It is true if the sender, or a process
+/// on the way up from it, has exited.
 fn may_be_descendant(sender: Pid) -> bool {
     const MAX_DEPTH: usize = 64;
     // A sender outside our PID namespace shows as 0.
@@ -369,9 +370,18 @@ fn may_be_descendant(sender: Pid) -> bool {
         return false;
     }
     let Some(system) = os::open_own() else { return false };
-    if matches!(system.stat(sender), Ok(None)) {
-        return true;
+    // A short-lived sender may exit between two reads, so each process is read once.
+    let mut pid = sender;
+    for _ in 0..MAX_DEPTH {
+        let Ok(stat) = system.stat(pid) else { return false };
+        let Some(stat) = stat.filter(|stat| stat.run_state != RunState::Zombie) else { return true };
+        if pid == own_pid() {
+            return true;
+        }
+        if stat.parent == 0 {
+            return false;
+        }
+        pid = stat.parent;
     }
-    let ancestors = std::iter::successors(Some(sender), |pid| Some(system.stat(*pid).ok()??.parent));
-    ancestors.take(MAX_DEPTH).any(|pid| pid == own_pid())
+    false
 }
