@@ -4,9 +4,9 @@ use std::error::Error as _;
 use std::ffi::OsString;
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches};
 
-use super::args::{Cli, Command, Global};
+use super::args::{Cli, Command, Global, WrapArgs};
 use super::{manual, selection, values};
 use crate::model::Exit;
 use crate::model::secret::without_arguments;
@@ -32,6 +32,9 @@ pub fn definition() -> clap::Command {
 /// Parses the arguments, of which the first is the program's name. On `Err`, help or an error has been printed, and
 /// mcpreap is to exit with that status.
 pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Exit> {
+    if let Some(invocation) = parse_wrap(&args) {
+        return Ok(invocation);
+    }
     let mut definition = definition();
     let mut own_args = args.iter().skip(1).take_while(|arg| *arg != "--");
     let given_command = own_args.find(|arg| definition.find_subcommand(arg).is_some()).cloned();
@@ -57,6 +60,18 @@ pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Exit> {
             Err(if supervises { Exit::Supervisor } else { Exit::Refused })
         }
     }
+}
+
+/// Parses a correct `wrap` command with a definition that has no other. Defining them all would add a fifth to the time
+/// that `wrap` takes to start a server.
+fn parse_wrap(args: &[OsString]) -> Option<Invocation> {
+    if args.get(1)? != "wrap" {
+        return None;
+    }
+    let wrap = WrapArgs::augment_args(clap::Command::new("wrap"));
+    let mut definition = Global::augment_args(clap::Command::new("mcpreap")).subcommand(wrap);
+    let matches = definition.try_get_matches_from_mut(args).ok()?;
+    invocation(&definition, &matches).ok()
 }
 
 fn invocation(definition: &clap::Command, matches: &ArgMatches) -> Result<Invocation, clap::Error> {

@@ -49,7 +49,7 @@ pub fn stdin_handle(system: &dyn System) -> Option<Handle> {
     if !system.capabilities().unique_handles {
         return None;
     }
-    Some(system.descriptors(system.pid_view().own_pid?)?.get(0)?.endpoint()?.handle())
+    Some(system.stdin(system.pid_view().own_pid?)?.endpoint()?.handle())
 }
 
 impl Client {

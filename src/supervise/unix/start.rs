@@ -16,7 +16,7 @@ use super::proxy::SignalProxy;
 use super::signals::{BlockedSignals, Signals};
 use super::tracker::{Adoption, DescendantTracker};
 use crate::model::{Exit, Failure, Pid};
-use crate::supervise::supervisee::{Supervisee, Supervisor};
+use crate::supervise::supervisee::{Supervisee, Supervisor, Variable};
 
 const NO_SUBREAPER: &str =
     "warning: this system has no subreapers, so a process that soon loses its parent may be missed";
@@ -28,11 +28,15 @@ pub fn arguments(own: Vec<OsString>) -> Vec<OsString> {
 
 /// Replaces this process with the command. It returns only if that fails.
 pub fn run_unsupervised(supervisee: Supervisee<'_>) -> Failure {
-    let [program, args @ ..] = supervisee.command else {
+    exec(supervisee.command, (supervisee.variables)())
+}
+
+fn exec(command: &[OsString], variables: Vec<Variable>) -> Failure {
+    let [program, args @ ..] = command else {
         return Failure::new(Exit::Supervisor, "no command was given");
     };
     let mut command = Command::new(program);
-    for (name, value) in (supervisee.variables)() {
+    for (name, value) in variables {
         match value {
             Some(value) => command.env(name, value),
             None => command.env_remove(name),
@@ -154,6 +158,8 @@ fn run_command(
     blocked: BlockedSignals,
     adoption: Adoption,
 ) -> ! {
+    // This reads /proc, and so is done while the keeper gets ready.
+    let variables = (supervisee.variables)();
     // The command must not start until the keeper has left the caller's group, where a KILL of the group would hit it.
     if start_reader.read_exact(&mut [0]).is_err() {
         exit_silently();
@@ -163,7 +169,7 @@ fn run_command(
     if adoption == Adoption::Unavailable && cfg!(target_os = "linux") {
         (supervisee.complain)(NO_SUBREAPER);
     }
-    let failure = run_unsupervised(supervisee);
+    let failure = exec(supervisee.command, variables);
     supervisee.fail(&failure.to_string(), failure.exit)
 }
 
