@@ -102,10 +102,13 @@ impl Module {
         }
         if matches!(block, Block::PythonMain | Block::JavaScriptMain) {
             // A server runs until the program ends, so it is started last. What comes before only prepares.
-            // What handles its errors, such as a logger, does not start it either.
-            let used = outside_strings(last_statement(lines))
+            let lines = without_handlers(last_statement(lines));
+            // In `main().catch(report)`, the handler is on the same line.
+            let used = lines
+                .into_iter()
+                .flat_map(outside_strings)
                 .flat_map(words)
-                .take_while(|word| !["except", "catch", "finally"].contains(word));
+                .take_while(|word| *word != "catch");
             self.main_words.get_or_insert_default().extend(used.map(str::to_owned));
         }
         let body_indent = lines.get(1).map(|line| line.indent);
@@ -131,6 +134,17 @@ fn last_statement(block: &[LogicalLine]) -> &[LogicalLine] {
         line.indent == first.indent && !continues_previous
     };
     &block[block.iter().rposition(starts_statement).unwrap_or(0)..]
+}
+
+/// The parts of a statement that may start a server. Of a `try`, those are the last statements of its body and of its
+/// `else`. What handles its errors, such as a logger, starts none.
+fn without_handlers(statement: &[LogicalLine]) -> Vec<&[LogicalLine]> {
+    let keyword = |lines: &[LogicalLine], wanted: &str| words(&lines[0].code).next() == Some(wanted);
+    if !keyword(statement, "try") {
+        return vec![statement];
+    }
+    let clauses = statement.chunk_by(|_, next| next.indent > statement[0].indent);
+    clauses.filter(|clause| keyword(clause, "try") || keyword(clause, "else")).map(last_statement).collect()
 }
 
 /// The pieces of code between the strings of these lines.

@@ -168,6 +168,8 @@ fn only_the_last_statement_of_a_main_block_starts_the_server() {
         "    log.info('starting search')\n    prepare()\n    app.run('search')\n",
         "    prepare()\n    try:\n        app.run()\n    except KeyboardInterrupt:\n        pass\n",
         "    try:\n        app.run()\n    except Exception:\n        log.exception('')\n",
+        "    try:\n        log.info('')\n        app.run()\n    except OSError:\n        pass\n",
+        "    try:\n        check()\n    except OSError:\n        log.error('')\n    else:\n        app.run()\n",
         "    try:\n        app.run()\n    finally:\n        log.info('done')\n",
     ] {
         let server = format!("{PYTHON_SERVER}if __name__ == '__main__':\n{block}");
@@ -237,6 +239,9 @@ fn javascript_that_reaches_the_sdk_through_its_own_modules_needs_a_stdio_transpo
             expected,
         );
     }
+    let embedded =
+        format!("{PYTHON_SERVER}from mcp.shared.memory import create_client_server_memory_streams");
+    assert_sureness(&[("a.py", &embedded)], "python3 a.py", Possible);
     let embedded = format!("{NODE_SERVER}import '@modelcontextprotocol/sdk/inMemory.js';");
     assert_sureness(&[("a.js", &embedded)], "node a.js", Possible);
     // The first releases of SDK 2 export the transport from the package's root.
