@@ -12,8 +12,8 @@ use super::fit::Fit;
 use super::pattern::{Pattern, Piece};
 use super::signature::{Signature, compared_arguments};
 use crate::config::Rules;
-use crate::model::Program;
 use crate::model::text::has;
+use crate::model::{Program, paths};
 
 /// Returns how well the program's arguments match the entry's, if at all.
 pub fn by_arguments(signature: &Signature, program: &Program, rules: &Rules) -> Option<Fit> {
@@ -39,11 +39,12 @@ pub fn by_arguments(signature: &Signature, program: &Program, rules: &Rules) -> 
 /// Whether a bare placeholder has matched a word that may choose another job: a switch, or a plain word in place of a
 /// path. So `tool ${workspaceFolder}` declares neither `tool --watch` nor `tool reindex`.
 fn has_wildcard_for_job(signature: &Signature, given: &[&BString]) -> bool {
+    let is_path = |word: &BString| word.starts_with(b".") || word.find_byteset(paths::SEPARATORS).is_some();
     let known = &signature.launch.args;
-    let starts_with_path = known.first().is_some_and(|first| first.contains(&b'/'));
+    let starts_with_path = known.first().is_some_and(is_path);
     signature.args.iter().zip(given).enumerate().any(|(position, (wanted, given))| {
-        let is_plain_word = given.chars().all(|c| c.is_alphabetic() || c == '-');
-        let may_choose_job = given.starts_with(b"-") || (position == 0 && starts_with_path && is_plain_word);
+        let may_choose_job =
+            given.starts_with(b"-") || (position == 0 && starts_with_path && !is_path(given));
         !wanted.has_text() && may_choose_job && !known.contains(given)
     })
 }

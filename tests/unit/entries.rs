@@ -67,6 +67,7 @@ fn an_entry_matches_through_launchers_and_placeholders() {
         ("tool a ${FLAG:---fast}", "tool a --fast", Named),
         ("tool ${workspaceFolder}", "tool /srv/shop", Named),
         ("tool ${workspaceFolder}", "tool reindex", NoServer),
+        ("tool ${workspaceFolder}", "tool db:migrate", NoServer),
         ("tool ${REGION}", "tool eu", Named),
         ("tool a ${workspaceFolder}", "tool a --watch", NoServer),
         ("notes-mcp ${MODE}", "notes-mcp stdio", Named),
