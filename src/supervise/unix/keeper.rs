@@ -374,12 +374,13 @@ fn may_be_descendant(sender: Pid) -> bool {
     let mut pid = sender;
     for _ in 0..MAX_DEPTH {
         let Ok(stat) = system.stat(pid) else { return false };
-        let Some(stat) = stat.filter(|stat| stat.run_state != RunState::Zombie) else { return true };
+        let Some(stat) = stat else { return true };
         if pid == own_pid() {
             return true;
         }
+        // A zombie that is just being collected shows no parent either.
         if stat.parent == 0 {
-            return false;
+            return stat.run_state == RunState::Zombie;
         }
         pid = stat.parent;
     }
