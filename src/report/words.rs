@@ -85,6 +85,7 @@ fn suspect_reason(why: &SuspectReason) -> String {
         SuspectReason::Listens(place) => format!("it listens on {}", address(place)),
         SuspectReason::UnreadableSocket => "one of its sockets could not be examined".into(),
         SuspectReason::MayServePort(port) => format!("it may be about to serve port {port}"),
+        SuspectReason::IsFork => "it was forked from a server, perhaps as a job that is to outlive it".into(),
         SuspectReason::ServesTerminal => "it serves a terminal, which would be hung up".into(),
         SuspectReason::TakesAlong(pid, why) => takes_along(*pid, *why),
         SuspectReason::UnreadableEnvironment => "its environment cannot be read".into(),

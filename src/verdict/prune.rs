@@ -6,14 +6,16 @@
 //! sessions. A supervisor is the keeper of `wrap` or `run`. A kept program is one that people keep running, such as
 //! tmux, and the `[[kept]]` rules list them.
 
+use std::sync::Arc;
+
 use bstr::ByteSlice;
 
-use super::chain::with_launched;
+use super::chain::{down_to, with_launched};
 use super::reason::PruneReason;
 use super::resources::TreeResources;
-use super::{browser, listeners};
+use super::{browser, listeners, wire};
 use crate::evidence::is_kept;
-use crate::model::{Process, ProgramKind, Runtime, Socket, WindowSign};
+use crate::model::{LauncherKind, Process, ProgramKind, Runtime, Socket, WindowSign};
 use crate::survey::Snapshot;
 
 /// Why the process is the user's or may be, even if it is attached to the tree. `terminal` is the server's.
@@ -96,6 +98,31 @@ pub fn as_detached_by_user(
         |name: &String| adopted.variable(name).is_some_and(|value| supervisor.variable(name) != Some(value));
     let mut variables = snapshot.rules.kept.iter().flat_map(|kept| &kept.variables);
     if variables.any(is_new) { Some(PruneReason::Kept) } else { None }
+}
+
+/// The processes that would pass their TERM on to one that is pruned for this reason, and that no option may end. They
+/// are its launchers, such as `npm start` or `timeout`, and what runs only a shared backend, such as `node --watch`.
+pub fn passing_term_to(pruned: &Arc<Process>, why: PruneReason, snapshot: &Snapshot) -> Vec<Arc<Process>> {
+    if why.is_suspect() || why == PruneReason::SparedBefore {
+        return Vec::new();
+    }
+    let mut passing = down_to(pruned, snapshot);
+    passing.pop();
+    passing.retain(|launcher| launcher.launch().launcher_kind == Some(LauncherKind::Tool));
+    if why == PruneReason::SharedBackend {
+        let may_serve = |above: &Arc<Process>| {
+            snapshot.kind(above).is_server() && wire::of_process(above, snapshot).directions().is_some()
+        };
+        let runs_only_it = |above: &&Arc<Process>| {
+            snapshot.children(above.pid()).len() == 1
+                && above.fd_target(1) == pruned.fd_target(1)
+                && !may_serve(above)
+        };
+        // The other launchers are shells, which do not pass TERM on.
+        let above = snapshot.ancestors(pruned).take_while(runs_only_it);
+        passing.extend(above.filter(|above| above.launch().launcher_kind.is_none()).cloned());
+    }
+    passing
 }
 
 /// Whether the process is taken to have a terminal where terminals cannot be seen: it is a shell that leads a

@@ -117,6 +117,8 @@ pub enum SuspectReason {
     ServesTerminal,
     /// Windows would end this process with the server, and it is to be spared for this reason.
     TakesAlong(Pid, PruneReason),
+    /// The process is a fork that has inherited a moved wire. It may be a leaked worker, or a job that was detached.
+    IsFork,
     /// The server's environment cannot be read, and a variable in it may select HTTP.
     UnreadableEnvironment,
     // The remaining reasons apply only to a process that is judged by what `watch` remembers of it.

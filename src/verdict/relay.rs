@@ -10,7 +10,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::listeners;
+use super::listeners::{self, Listener};
 use super::reason::State;
 use super::verdicts::Verdicts;
 use super::wire;
@@ -39,8 +39,7 @@ pub fn was_behind_relay(
     }
     // It has left the session. That is a shared backend if it was told where to listen, or if it is the wrapped
     // program again, since a server usually starts its daemon by running itself.
-    let mut addresses = listeners.iter().filter_map(|listener| listener.address.as_ref());
-    if addresses.any(|address| listeners::was_told_to_listen(address, process)) {
+    if was_told(&listeners, process) {
         return false;
     }
     let runs_wrapped_program = [&process.launch().name[..]]
@@ -63,9 +62,21 @@ pub fn is_detached_backend(
         return false;
     }
     // Python's `Popen(stdout=log, start_new_session=True)` leaves stdin as it is.
-    let has_only_stdin = process.endpoint(0) == wrap.endpoint(0) && process.endpoint(1).is_none();
+    let has_stdin = process.endpoint(0) == wrap.endpoint(0);
+    if has_stdin && process.endpoint(1).is_none_or(|output| Some(output) == wrap.endpoint(2)) {
+        return true;
+    }
     let listeners = listeners::of(std::slice::from_ref(process), below, snapshot);
-    has_only_stdin || listeners::outside_client(&listeners).is_some()
+    // A launcher may have started the real server in a new session, and the client may be at its dashboard.
+    let is_real_server =
+        has_stdin && snapshot.kind(process).is_certain_server() && !was_told(&listeners, process);
+    !is_real_server && listeners::outside_client(&listeners).is_some()
+}
+
+/// Whether the process was given the address of one of its listeners.
+fn was_told(listeners: &[Listener], process: &Process) -> bool {
+    let mut addresses = listeners.iter().filter_map(|listener| listener.address.as_ref());
+    addresses.any(|address| listeners::was_told_to_listen(address, process))
 }
 
 /// Whether the process is in the chain of a certain server that is no service.

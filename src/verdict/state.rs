@@ -129,6 +129,9 @@ fn suspect_reason(facts: &Facts<'_>, snapshot: &Snapshot) -> Option<SuspectReaso
     if let Some(subtree) = facts.tree.taken_along() {
         return Some(SuspectReason::TakesAlong(subtree.process.pid(), subtree.why));
     }
+    if facts.top.stat.is_fork && matches!(facts.wire, Wire::Connected { moved: true, .. }) {
+        return Some(SuspectReason::IsFork);
+    }
     // A variable may select HTTP, so the server's environment must be readable. A launcher's need not be.
     let mut programs = facts.chain.iter().filter(|process| process.launch().launcher_kind.is_none());
     if programs.any(|process| process.program.environ.is_none()) {

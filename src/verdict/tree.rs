@@ -15,7 +15,7 @@ use super::reason::PruneReason;
 use super::resources::TreeResources;
 use super::{chain, prune};
 use crate::evidence::{Kind, runs_commands};
-use crate::model::{Direction, Endpoint, LauncherKind, Liveness, Pid, Process, ProcessId};
+use crate::model::{Direction, Endpoint, Liveness, Pid, Process, ProcessId};
 use crate::survey::Snapshot;
 
 /// The processes that belong to a server, and those below it that do not or may not.
@@ -56,24 +56,6 @@ impl Tree {
     /// The first pruned subtree that would not survive the end of the members.
     pub fn taken_along(&self) -> Option<&PrunedSubtree> {
         self.members.iter().find_map(|member| self.taken_along_by(member))
-    }
-
-    /// The processes whose TERM would end a subtree that no option may end. Those are its launchers, such as `npm start`
-    /// or `timeout`, and whatever was detached to run a shared backend, such as `node --watch`.
-    fn passing_term_to(&self, subtree: &PrunedSubtree, snapshot: &Snapshot) -> Vec<Arc<Process>> {
-        if subtree.why.is_suspect() || subtree.why == PruneReason::SparedBefore {
-            return Vec::new();
-        }
-        let mut passing = chain::down_to(&subtree.process, snapshot);
-        passing.pop();
-        // A shell does not pass TERM on.
-        passing.retain(|launcher| launcher.launch().launcher_kind == Some(LauncherKind::Tool));
-        if subtree.why == PruneReason::SharedBackend {
-            let leads_its_session =
-                |process: &&Arc<Process>| subtree.process.stat.session == Some(process.pid());
-            passing.extend(self.suspects().filter(leads_its_session).cloned());
-        }
-        passing
     }
 
     /// The members and every pruned process.
@@ -151,7 +133,7 @@ impl TreeWalk {
         let mut left_out: HashMap<Pid, PruneReason> =
             used.map(|process| (process.pid(), PruneReason::InUseOutside)).collect();
         for subtree in &tree.pruned {
-            let mut above = tree.passing_term_to(subtree, snapshot);
+            let mut above = prune::passing_term_to(&subtree.process, subtree.why, snapshot);
             above.retain(|process| !self.known_members.contains(&process.id()));
             left_out.extend(above.iter().map(|process| (process.pid(), subtree.why)));
         }

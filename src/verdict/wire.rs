@@ -82,9 +82,7 @@ fn has_inner_wire(chain: &[Arc<Process>], snapshot: &Snapshot) -> bool {
 fn held_by(top: &Process, chain: &[Arc<Process>], inside: &HashSet<Pid>, snapshot: &Snapshot) -> Wire {
     let top_has_moved = moved(top, &snapshot.rules);
     let candidates = moved_candidates(top, inside, snapshot);
-    // A job that a server has forked inherits the moved descriptors, and does not serve on them.
     if top_has_moved == Some(Moved::Both)
-        && !top.stat.is_fork
         && let Some(wire) = with_both_moved(&candidates, snapshot)
     {
         return wire;

@@ -77,7 +77,7 @@ fn a_finished_job_is_the_second_witness_of_a_lead_that_nothing_speaks_against() 
 }
 
 #[test]
-fn a_job_that_a_server_has_forked_does_not_serve_on_the_moved_wire() {
+fn a_fork_that_has_inherited_a_moved_wire_is_only_a_suspect() {
     linux_scene(|s| {
         let server = || piped("python3 -m mcp_server_time").habit(Habit::MovesWire);
         let (leaked, forked) = (server(), server().habit(Habit::Descends(1)));
@@ -86,7 +86,7 @@ fn a_job_that_a_server_has_forked_does_not_serve_on_the_moved_wire() {
         signal(parent, nix::sys::signal::Signal::SIGKILL);
         until("the job has lost its parent", || (!is_alive(parent)).then_some(()));
 
-        s.sweep("--verbose", &[&leaked]).says("its stdin is /dev/null");
+        s.sweep("--verbose", &[&leaked]).says("forked from a server");
     });
 }
 

@@ -219,20 +219,26 @@ fn a_detached_backend_is_left_if_it_has_only_inherited_stdin_or_has_a_client() {
     scene(|s| {
         let backend = || process("backend").habit(Habit::Listens);
         let (on_log, in_use, unused) = (backend(), backend(), backend());
+        let server = process("mcp-server-git").habit(Habit::Listens);
+        let watcher = process("node --watch backend.js").above(&[&backend()]);
         // A shell gives a background command /dev/null as stdin, unless it is told otherwise.
-        let script = format!(
-            "exec 3<&0; setsid {} <&3 3<&- >log & setsid {} <&3 3<&- & setsid {} <&3 3<&- & read line",
-            s.shell_line(&on_log),
-            s.shell_line(&in_use),
-            s.shell_line(&unused)
-        );
+        let start =
+            |(proc, output): (&Proc, &str)| format!("setsid {} <&3 3<&- {output} &", s.shell_line(proc));
+        let starts = [(&on_log, ">log"), (&watcher, ">log"), (&in_use, ""), (&unused, ""), (&server, "")]
+            .map(start)
+            .join(" ");
+        let script = format!("exec 3<&0; {starts} read line");
         let wrap = real([MCPREAP, "wrap", "--grace", "0.2", "--", "sh", "-c", &script]).wire(Wire::Pipes);
         let wire = s.start(&wrap);
-        let [_, port, _] = [&on_log, &in_use, &unused].map(|backend| s.await_note(backend, "port"));
-        let _client = std::net::TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+        let watcher = s.pid(&watcher);
+        let all = [&on_log, &in_use, &unused, &server];
+        let ports = all.map(|listener| s.await_note(listener, "port"));
+        let connect = |port| std::net::TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+        let _clients = [ports[1], ports[3]].map(connect);
         drop(wire);
         s.await_exit(&wrap);
-        assert_eq!([&on_log, &in_use, &unused].map(|backend| is_alive(s.pid(backend))), [true, true, false]);
+        assert_eq!(all.map(|listener| is_alive(s.pid(listener))), [true, true, false, false]);
+        assert!(is_alive(watcher));
     });
 }
 

@@ -197,21 +197,21 @@ fn what_would_pass_term_on_to_a_spared_program_is_spared_with_it() {
     let off_the_wire = |m: &mut Fake, server: Pid, line: &str| {
         m.start(server, line).open(0, FdTarget::Null).open(1, FdTarget::Null).pid
     };
-    for (line, is_detached, is_spared) in [
+    for (line, has_other_work, is_spared) in [
         ("npm start", false, true),
         ("timeout 8h node graphd.js", false, true),
-        ("node --watch graphd.js", true, true),
-        ("node worker.js", false, false),
+        ("node --watch graphd.js", false, true),
+        ("node worker.js", true, false),
         ("sh -c 'node graphd.js'", false, false),
     ] {
         let mut lab = Lab::new();
         let server = lab.machine.orphan("a-mcp").pid;
         let parent = off_the_wire(&mut lab.machine, server, line);
-        if is_detached {
-            lab.machine.process(parent).session();
-        }
         lab.machine.start(parent, "node graphd.js").listens(80, None);
-        let expected = if is_spared { vec![server] } else { vec![server, parent] };
+        let mut expected = if is_spared { vec![server] } else { vec![server, parent] };
+        if has_other_work {
+            expected.push(lab.machine.start(parent, "sleep 1").pid);
+        }
         assert_eq!(lab.targets("--include-suspect"), expected, "{line}");
     }
 }
