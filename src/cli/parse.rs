@@ -62,8 +62,8 @@ pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Exit> {
     }
 }
 
-/// Parses a correct `wrap` command with a definition that has no other. Defining them all would add a fifth to the time
-/// that `wrap` takes to start a server.
+/// Parses a correct `wrap` command with a definition that has no other. Defining them all would delay the start of
+/// every wrapped server.
 fn parse_wrap(args: &[OsString]) -> Option<Invocation> {
     if args.get(1)? != "wrap" {
         return None;
