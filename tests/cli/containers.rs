@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::engine::{Docker, description, ending, leak, named_client, remote_leak, states};
+use crate::engine::{Docker, Local, description, ending, leak, named_client, remote_leak, states};
 use crate::support::isolation::Isolation;
 use crate::support::*;
 use crate::{scene, scene_with};
@@ -220,6 +220,26 @@ fn a_client_gets_no_term_while_a_container_that_may_be_its_own_is_a_service() {
     });
 }
 
+/// Waits until `run` has asked about the container, kills the job's Docker client, and lets the job exit. `run` must then
+/// stop that container, and nothing else.
+fn assert_run_stops(own: Local, run: &Proc, docker: &Docker, s: &Stage) {
+    let job = &run.children[0];
+    docker.set("stop", &ending(s, &[&own.init]));
+    docker.set("inspect", &format!("cat answer; case $* in *{}*) : >seen ;; esac", own.id));
+    until("the container has been asked about", || docker.path("state/seen").exists().then_some(()));
+    // The keeper passes a signal on only when that look is over.
+    signal(s.pid(run), Signal::SIGTERM);
+    s.await_note(job, "term");
+
+    s.kill(&job.children[0]);
+    drop(own.wire);
+    signal(s.pid(job), Signal::SIGUSR1);
+
+    assert_eq!(s.await_exit(run), 3);
+    s.assert_ended_alone(&[job, &own.init]);
+    assert_eq!(docker.stops(), [format!("-t 0 -- {}", own.id)]);
+}
+
 #[test]
 fn run_stops_the_container_of_a_client_that_its_job_has_killed_and_no_other() {
     scene_with(Isolation::Namespace, |s| {
@@ -233,20 +253,7 @@ fn run_stops_the_container_of_a_client_that_its_job_has_killed_and_no_other() {
         let _wire = s.start(&run);
         let own = s.container("mcp/time", HangUp::Nothing);
         docker.knows(&[&stranger.description, &own.description]);
-        docker.set("stop", &ending(s, &[&own.init]));
-        docker.set("inspect", &format!("cat answer; case $* in *{}*) : >seen ;; esac", own.id));
-        until("the container has been asked about", || docker.path("state/seen").exists().then_some(()));
-        // The keeper passes a signal on only when that look is over.
-        signal(s.pid(&run), Signal::SIGTERM);
-        s.await_note(&job, "term");
-
-        s.kill(&client);
-        drop(own.wire);
-        signal(s.pid(&job), Signal::SIGUSR1);
-
-        assert_eq!(s.await_exit(&run), 3);
-        s.assert_ended_alone(&[&job, &own.init]);
-        assert_eq!(docker.stops(), [format!("-t 0 -- {}", own.id)]);
+        assert_run_stops(own, &run, &docker, s);
     });
 }
 
@@ -264,19 +271,6 @@ fn run_finds_a_named_container_that_appears_only_after_its_image_is_pulled() {
         let mut own = s.container("mcp/time", HangUp::Nothing);
         own.description["Name"] = "/clock".into();
         docker.knows(&[&own.description]);
-        docker.set("stop", &ending(s, &[&own.init]));
-        docker.set("inspect", &format!("cat answer; case $* in *{}*) : >seen ;; esac", own.id));
-        until("the container has been asked about", || docker.path("state/seen").exists().then_some(()));
-        // The keeper passes a signal on only when that look is over.
-        signal(s.pid(&run), Signal::SIGTERM);
-        s.await_note(&job, "term");
-
-        s.kill(&client);
-        drop(own.wire);
-        signal(s.pid(&job), Signal::SIGUSR1);
-
-        assert_eq!(s.await_exit(&run), 3);
-        s.assert_ended_alone(&[&job, &own.init]);
-        assert_eq!(docker.stops(), [format!("-t 0 -- {}", own.id)]);
+        assert_run_stops(own, &run, &docker, s);
     });
 }

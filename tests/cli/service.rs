@@ -110,8 +110,10 @@ fn no_option_costs_the_service_its_protect_rules_in_silence() {
         assert_eq!(arguments(s.home.join(UNIT)), watch_with(&[]));
 
         s.file("own.toml", PROTECT);
-        s.with_tools("mcpreap setup --service --yes --config own.toml").exited(0).never_says("will not");
-        s.with_tools("mcpreap setup --service --yes --config own.toml").exited(0).never_says("will not");
+        // The copy in the build folder would warn of that.
+        fs::copy(MCPREAP, s.home.join("bin/mcpreap")).unwrap();
+        s.with_tools("bin/mcpreap setup --service --yes --config own.toml").exited(0).never_says("warning");
+        s.with_tools("bin/mcpreap setup --service --yes --config own.toml").exited(0).never_says("warning");
         s.with_tools("mcpreap setup --service --dry-run").says("own.toml, and its replacement will not");
     });
 }
