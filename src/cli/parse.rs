@@ -62,8 +62,8 @@ pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Exit> {
     }
 }
 
-/// Parses a correct `wrap` command with a definition that has no other. Defining them all would delay the start of
-/// every wrapped server.
+/// Parses `mcpreap wrap …` without defining the other commands, which would delay the start of every wrapped server.
+/// Returns `None` for any other command, for `--help` and for a mistake, all of which need the whole definition.
 fn parse_wrap(args: &[OsString]) -> Option<Invocation> {
     if args.get(1)? != "wrap" {
         return None;

@@ -32,7 +32,7 @@ pub fn run(global: &Global, style: &Style, args: &SetupArgs) -> Result<Reply> {
             console::warn(words::NO_CONFIG_IS_NOT_PASSED);
         }
         if is_in_build_folder(&command.program) {
-            console::warn(&words::is_in_build_folder(&command.program));
+            console::warn(&words::build_folder_warning(&command.program));
         }
         let old_command = old_text.and_then(|text| service::command_in(MANAGER, &text));
         for file in old_command.iter().flat_map(|old| old.files_missing_from(command)) {

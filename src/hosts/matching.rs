@@ -50,10 +50,10 @@ pub fn fit(signature: &Signature, process: &Process, host_cwd: Option<&Path>, ru
         _ => process.variable(name).map(Pattern::literal),
     };
     let filled = signature.with_variables(&variables, rules);
-    // The values may show that a wildcard has matched a word that chooses another job.
-    if as_it_stands == Some(Fit::Exact) && by_arguments(&filled, &process.program, rules) == Some(Fit::Loose)
-    {
-        return Some(Fit::Loose);
+    if as_it_stands == Some(Fit::Exact) {
+        // The values may show that a wildcard has matched a word that chooses another job.
+        let is_other_job = by_arguments(&filled, &process.program, rules) == Some(Fit::Loose);
+        return Some(if is_other_job { Fit::Loose } else { Fit::Exact });
     }
     as_it_stands.max(fit_once(&filled, process, host_cwd, rules))
 }

@@ -80,7 +80,7 @@ impl ServiceChange<'_> {
 }
 
 /// Returns the warning that the service's program is a build's output.
-pub fn is_in_build_folder(program: &Path) -> String {
+pub fn build_folder_warning(program: &Path) -> String {
     format!(
         "{} is in a build folder, and the service cannot start once that is cleaned; \
          install mcpreap and run its setup --service",

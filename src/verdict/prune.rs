@@ -100,8 +100,9 @@ pub fn as_detached_by_user(
     if variables.any(is_new) { Some(PruneReason::Kept) } else { None }
 }
 
-/// The processes that would pass their TERM on to one that is pruned for this reason, and that no option may end. They
-/// are its launchers, such as `npm start` or `timeout`, and what runs only a shared backend, such as `node --watch`.
+/// The processes above `pruned` that must be spared with it, because they would pass TERM on to it. They are its
+/// launchers, such as `npm start` or `timeout`, and a program whose only child is a shared backend, such as
+/// `node --watch`. There are none if an option may end `pruned`, or if an earlier round has decided about it.
 pub fn passing_term_to(pruned: &Arc<Process>, why: PruneReason, snapshot: &Snapshot) -> Vec<Arc<Process>> {
     if why.is_suspect() || why == PruneReason::SparedBefore {
         return Vec::new();

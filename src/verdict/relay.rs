@@ -39,7 +39,7 @@ pub fn was_behind_relay(
     }
     // It has left the session. That is a shared backend if it was told where to listen, or if it is the wrapped
     // program again, since a server usually starts its daemon by running itself.
-    if was_told(&listeners, process) {
+    if was_given_address(&listeners, process) {
         return false;
     }
     let runs_wrapped_program = [&process.launch().name[..]]
@@ -67,14 +67,14 @@ pub fn is_detached_backend(
         return true;
     }
     let listeners = listeners::of(std::slice::from_ref(process), below, snapshot);
-    // A launcher may have started the real server in a new session, and the client may be at its dashboard.
+    // A launcher may have started the real server in a new session, and the connection may only be to its dashboard.
     let is_real_server =
-        has_stdin && snapshot.kind(process).is_certain_server() && !was_told(&listeners, process);
+        has_stdin && snapshot.kind(process).is_certain_server() && !was_given_address(&listeners, process);
     !is_real_server && listeners::outside_client(&listeners).is_some()
 }
 
 /// Whether the process was given the address of one of its listeners.
-fn was_told(listeners: &[Listener], process: &Process) -> bool {
+fn was_given_address(listeners: &[Listener], process: &Process) -> bool {
     let mut addresses = listeners.iter().filter_map(|listener| listener.address.as_ref());
     addresses.any(|address| listeners::was_told_to_listen(address, process))
 }

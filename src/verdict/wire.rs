@@ -194,8 +194,8 @@ fn with_both_moved(candidates: &[Endpoint], snapshot: &Snapshot) -> Option<Wire>
     }
     let input = liveliest(candidates, Direction::In, snapshot)?;
     let output = liveliest(candidates, Direction::Out, snapshot)?;
-    // The SDK duplicates stdin first, which so gets the lower number. The pipes to a child's stdin and stdout come in
-    // the other order. Windows' handles have no order.
+    // The SDK duplicates stdin before stdout, so the input has the lower number. The pipes to a child's stdin and
+    // stdout come in the other order. Windows' handles have no order.
     let mut after_input = candidates.iter().skip_while(|endpoint| !endpoint.carries(Direction::In)).skip(1);
     if !snapshot.capabilities.handle_tables && !after_input.any(|endpoint| endpoint.carries(Direction::Out)) {
         return None;

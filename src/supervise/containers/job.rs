@@ -73,7 +73,7 @@ impl JobContainers {
         let clients = docker_clients(surveyor.system.as_ref());
         self.resolved_clients.retain(|client| clients.contains(client));
         if clients.len() > self.resolved_clients.len() {
-            // Only a failure that lasts is worth a warning, and this scan repeats that.
+            // An earlier failure of the engine may be over. If it is not, this scan warns of it again.
             surveyor.forget_warnings();
             let request = Request { extent: Extent::Requested, ..Request::default() };
             if let Ok(below) = keeper.scan_below(surveyor, request) {

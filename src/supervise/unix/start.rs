@@ -31,6 +31,7 @@ pub fn run_unsupervised(supervisee: Supervisee<'_>) -> Failure {
     exec(supervisee.command, (supervisee.variables)())
 }
 
+/// Replaces this process with the command, under these changes to its environment. It returns only if that fails.
 fn exec(command: &[OsString], variables: Vec<Variable>) -> Failure {
     let [program, args @ ..] = command else {
         return Failure::new(Exit::Supervisor, "no command was given");
